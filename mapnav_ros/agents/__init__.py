@@ -1,0 +1,1 @@
+"""Learned agents, their tree search and their checkpoints."""

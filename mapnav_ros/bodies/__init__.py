@@ -1,0 +1,1 @@
+"""The one motion model of each body."""

@@ -1,0 +1,1 @@
+"""The `mapnav` command: argument handling and printing only."""

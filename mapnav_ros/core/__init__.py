@@ -1,0 +1,1 @@
+"""Poses, scans, errors, settings files and other pieces that every layer uses."""

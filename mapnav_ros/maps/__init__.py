@@ -1,0 +1,1 @@
+"""Grids, their file formats, and the fields computed on them."""

@@ -1,0 +1,1 @@
+"""The Navigator: a goal and observations in, safe commands out."""

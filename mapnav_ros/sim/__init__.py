@@ -1,0 +1,1 @@
+"""Embedded worlds and sensors."""

@@ -1,0 +1,1 @@
+"""Actor, replay and learner."""
