@@ -1,34 +1,62 @@
 """Settings that users type: YAML files checked against pydantic models."""
 
 import difflib
+import reprlib
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
 
 from mapnav_ros.core.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 
+MAX_YAML_BYTES = 256_000
+MAX_YAML_DEPTH = 20
+# Aliases of aliases multiply, and twenty cannot unfold to more than about 1,500 copies.
+MAX_YAML_ALIASES = 20
+
 
 class Settings(BaseModel):
-    """Immutable settings that refuse unknown keys, NaN and infinity."""
+    """Immutable settings that take keys in any letter case, and refuse unknown keys, NaN and infinity."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_keys(cls, values: Any) -> Any:
+        return {_fold(key): value for key, value in values.items()} if isinstance(values, dict) else values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_boolean_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        # YAML reads `max_speed: on` as true, which pydantic would take for 1 m/s.
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
+            raise ValueError("Input should be a number")
+        return value
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The top-level mapping of a YAML file."""
     try:
-        content = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:
+            content = file.read(MAX_YAML_BYTES + 1)
+        _check_limits(content)
+        values = yaml.load(content, _Loader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(f"{path}: {line}not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML lets Python's own errors through for a scalar that does not fit its tag.
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(content, dict):
+    if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of 'key: value'")
-    return content
+    return values
 
 
 def validate(model: type[Model], values: dict[str, Any], source: object) -> Model:
@@ -37,10 +65,56 @@ def validate(model: type[Model], values: dict[str, Any], source: object) -> Mode
         return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
+        key = " ".join(".".join(map(str, first["loc"])).split())
+        cause = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(key.lower(), model.model_fields, n=1)
+            close = difflib.get_close_matches(str(first["loc"][-1]), _keys_at(model, first["loc"][:-1]), n=1)
             cause = f"unknown key '{key}'" + (f"; did you mean '{close[0]}'?" if close else "")
-        else:
-            cause = f"{key}: {first['msg']}"
+        elif first["type"] == "missing":
+            cause = f"missing key '{key}'"
+        elif key:
+            cause = f"{key}: {cause} (got {reprlib.repr(first['input'])})"
         raise InputError(f"{source}: {cause}") from None
+
+
+def _fold(key: object) -> str:
+    return str(key).strip().lower()
+
+
+def _keys_at(model: type[BaseModel], sections: tuple[int | str, ...]) -> list[str]:
+    """The keys that `model` takes within nested `sections`."""
+    for section in sections:
+        field = model.model_fields.get(str(section))
+        if not (field and isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)):
+            return []
+        model = field.annotation
+    return list(model.model_fields)
+
+
+def _check_limits(content: bytes) -> None:
+    """Walk the parser's events, which builds nothing."""
+    if len(content) > MAX_YAML_BYTES:
+        raise InputError(f"over the limit of {MAX_YAML_BYTES:,} bytes for a YAML file")
+    depth = aliases = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if depth > MAX_YAML_DEPTH:
+            raise InputError(f"nested over the limit of {MAX_YAML_DEPTH} levels")
+        if aliases > MAX_YAML_ALIASES:
+            raise InputError(f"over the limit of {MAX_YAML_ALIASES} aliases")
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would keep the last value and Nav2 the first."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                name, line = _fold(key.value), key.start_mark.line + 1
+                if name in lines:
+                    raise InputError(f"line {line}: key {name!r} is already set on line {lines[name]}")
+                lines[name] = line
+        return node

@@ -1,0 +1,34 @@
+"""The `mapnav` command. Its modules import heavy libraries inside their functions, so help is instant."""
+
+import sys
+
+import typer
+
+from mapnav_ros.cli import map as map_commands
+from mapnav_ros.core.errors import InputError
+
+app = typer.Typer(
+    help="Drive a robot to a goal on a map that it has never seen.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(map_commands.app, name="map")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 when done, 1 when a goal or job failed, and 2 on bad input."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = app(arguments or ["--help"], prog_name="mapnav", standalone_mode=False)
+    except InputError as error:
+        status = _complain(str(error), 2)
+    except typer.TyperException as error:
+        status = _complain(error.format_message(), error.exit_code)
+    sys.exit(status)
+
+
+def _complain(message: str, status: int) -> int:
+    print("mapnav:", *(line.strip() for line in message.splitlines()), file=sys.stderr)
+    return status
