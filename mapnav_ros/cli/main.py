@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from mapnav_ros.cli import evaluate
 from mapnav_ros.cli import map as map_commands
+from mapnav_ros.cli.run import run
 from mapnav_ros.core.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(run)
 app.add_typer(map_commands.app, name="map")
+app.add_typer(evaluate.app, name="eval")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -22,10 +22,41 @@ def finite(value: float | tuple[float, ...] | None) -> float | tuple[float, ...]
     return value
 
 
+def known_planner(name: str) -> str:
+    from mapnav_ros.navigation.types import PLANNERS
+
+    if name not in PLANNERS:
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(PLANNERS)}")
+    return name
+
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 Resolution = Annotated[
     float | None, typer.Option(metavar="M", help="Metres a cell, for a bare image or a text map.")
 ]
+RobotName = Annotated[
+    str, typer.Option("--robot", metavar="R", help="A preset (default, small, fast) or a robot file.")
+]
+Planner = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME", callback=known_planner, help="mmn, policy (MMN without its search) or pursuit."
+    ),
+]
+Checkpoint = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A model in place of the shipped one."),
+]
+LidarNoise = Annotated[
+    float, typer.Option(metavar="M", min=0, max=1, callback=finite, help="Standard deviation of ranges.")
+]
+OdomNoise = Annotated[
+    float, typer.Option(metavar="SHARE", min=0, max=1, callback=finite, help="Relative noise of odometry.")
+]
+Delay = Annotated[
+    float, typer.Option(metavar="S", min=0, max=0.5, callback=finite, help="Delay from command to wheels.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**31 - 1, help="Seed of the simulator's noise.")]
 
 
 def load_maps(paths: Sequence[Path], resolution: float | None) -> list["Grid"]:

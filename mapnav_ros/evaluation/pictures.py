@@ -1,0 +1,171 @@
+"""Pictures of drives on their map: a PNG, or an animated GIF."""
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from mapnav_ros.core.arrays import FloatArray
+from mapnav_ros.core.errors import InputError
+from mapnav_ros.core.files import write_atomically
+from mapnav_ros.core.geometry import Pose
+from mapnav_ros.maps.grid import Grid
+
+_FLOOR, _WALL, _UNKNOWN = (252, 252, 250), (52, 61, 76), (218, 222, 228)
+_UNMAPPED_WALL, _ABSENT_WALL = (232, 120, 52), (176, 190, 210)
+_ROUTES = (
+    (0, 114, 178),
+    (0, 158, 115),
+    (204, 60, 90),
+    (136, 86, 200),
+    (214, 150, 0),
+    (60, 170, 220),
+    (204, 121, 167),
+    (120, 140, 30),
+)
+_ARROW = np.array([[0.75, 0.0], [-0.5, 0.5], [-0.2, 0.0], [-0.5, -0.5]])
+_PNG_SIDE, _GIF_SIDE = 1200, 720
+_MARGIN_M = 0.3
+_FRAME_MS = 80
+_MAX_FRAMES = 100
+_MIN_SPEED_UP = 2.0
+_FINAL_PAUSE_MS = 1500
+# Pillow draws with hard edges, so pictures are drawn at this many times their size and then reduced.
+_OVERSAMPLING = 2
+
+
+def save_picture(
+    path: str | Path,
+    grid: Grid,
+    trajectories: Sequence[FloatArray],
+    goals: Sequence[tuple[float, float]],
+    radius: float,
+    world: Grid | None = None,
+) -> None:
+    """Draw drives on the known part of a map, with the map frame's x to the right and y up.
+
+    Args:
+        path: a `.png`, or a `.gif` in which all the drives play at once.
+        trajectories: [T, 4] t, x, y and yaw in the map frame, one for each goal.
+        radius: of the robot, in m.
+        world: the truth, in the same frame. Walls that only one of the two has get colours of their own.
+    """
+    path = Path(path)
+    animated = path.suffix.lower() == ".gif"
+    if not animated and path.suffix.lower() != ".png":
+        raise InputError(f"{path}: the name must end in .png or .gif")
+    points = [_known_corners(grid), np.reshape(goals, (-1, 2)), *(drive[:, 1:3] for drive in trajectories)]
+    view = _View.around(np.concatenate(points), radius + _MARGIN_M, _GIF_SIDE if animated else _PNG_SIDE)
+    scene = _Scene(view, _draw_map(view, grid, world), trajectories, goals, radius)
+    content = io.BytesIO()
+    if animated:
+        first, *rest = _frames(scene)
+        durations = [_FRAME_MS] * len(rest) + [_FINAL_PAUSE_MS]
+        first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    else:
+        scene.draw(math.inf).save(content, "PNG")
+    try:
+        write_atomically(path, content.getvalue())
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the picture: {error.strerror}") from None
+
+
+@dataclass(frozen=True)
+class _View:
+    """A rectangle of the map frame, at `scale` pixels a metre."""
+
+    left: float
+    top: float
+    scale: float
+    size: tuple[int, int]
+
+    @classmethod
+    def around(cls, points: FloatArray, margin: float, side: int) -> "_View":
+        low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
+        scale = side / (high - low).max()
+        width, height = (max(1, round(length * scale)) * _OVERSAMPLING for length in high - low)
+        return cls(low[0], high[1], scale * _OVERSAMPLING, (width, height))
+
+    def pixels(self, points: FloatArray) -> FloatArray:
+        """[..., 2] points of the map frame as columns and rows, whole at the centres of pixels."""
+        return (points - (self.left, self.top)) * (self.scale, -self.scale) - 0.5
+
+    def sample(self, grid: Grid, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """[rows, columns] a mask over the grid's cells, as the view shows it."""
+        source = mask.view(np.uint8)
+        if (cells_per_pixel := math.ceil(1 / (self.scale * grid.resolution))) > 1:
+            # A thin wall would otherwise fall between two pixels.
+            source = np.asarray(cv2.dilate(source, np.ones((min(cells_per_pixel, 64),) * 2, np.uint8)))
+        centres = (np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]) + 0.5) * grid.resolution
+        first, along_x, along_y = self.pixels(grid.origin.transform(centres))
+        matrix = np.column_stack([along_x - first, along_y - first, first])
+        return np.asarray(cv2.warpAffine(source, matrix, self.size, flags=cv2.INTER_NEAREST), bool)
+
+
+@dataclass(frozen=True)
+class _Scene:
+    view: _View
+    background: Image.Image
+    trajectories: Sequence[FloatArray]
+    goals: Sequence[tuple[float, float]]
+    radius: float
+
+    def draw(self, elapsed_s: float) -> Image.Image:
+        """Each route as far as it is after `elapsed_s`: a dot at its start, a ring round its goal."""
+        image = self.background.copy()
+        pen = ImageDraw.Draw(image)
+        stroke = max(2, round(max(self.view.size) / 360))
+        body = max(self.radius * self.view.scale, 2.0 * stroke)
+        for index, (trajectory, goal) in enumerate(zip(self.trajectories, self.goals, strict=True)):
+            colour = _ROUTES[index % len(_ROUTES)]
+            ring = _box(self.view.pixels(np.array(goal)), body + 2 * stroke)
+            pen.ellipse(ring, outline=colour, width=stroke)
+            if not len(trajectory):
+                continue
+            driven = trajectory[trajectory[:, 0] - trajectory[0, 0] <= elapsed_s]
+            route = self.view.pixels(driven[:, 1:3])
+            pen.line(route.ravel().tolist(), fill=colour, width=stroke, joint="curve")
+            pen.ellipse(_box(route[0], 1.6 * stroke), fill=colour)
+            pen.ellipse(_box(route[-1], body), fill=colour)
+            arrow = Pose(*route[-1], -driven[-1, 3]).transform(body * _ARROW)
+            pen.polygon(arrow.ravel().tolist(), fill=_FLOOR)
+        return image.reduce(_OVERSAMPLING)
+
+
+def _box(centre: FloatArray, radius: float) -> list[float]:
+    return [*(centre - radius), *(centre + radius)]
+
+
+def _known_corners(grid: Grid) -> FloatArray:
+    """[4, 2] the corners, in the map frame, of the box round the cells that are not unknown."""
+    known = ~grid.unknown
+    xs, ys = (np.flatnonzero(known.any(axis=axis) | ~known.any()) for axis in (0, 1))
+    corners = np.array([(x, y) for x in (xs[0], xs[-1] + 1) for y in (ys[0], ys[-1] + 1)])
+    return grid.origin.transform(corners * grid.resolution)
+
+
+def _draw_map(view: _View, grid: Grid, world: Grid | None) -> Image.Image:
+    image = np.full((view.size[1], view.size[0], 3), _UNKNOWN, np.uint8)
+    mapped = view.sample(grid, grid.occupied)
+    image[view.sample(grid, ~grid.unknown)] = _FLOOR
+    image[mapped] = _WALL
+    if world is not None:
+        real = view.sample(world, world.occupied)
+        image[real & ~mapped] = _UNMAPPED_WALL
+        image[mapped & ~real & view.sample(world, ~world.unknown)] = _ABSENT_WALL
+    return Image.fromarray(image)
+
+
+def _frames(scene: _Scene) -> Iterator[Image.Image]:
+    """Frames that share one palette, so that the file holds only what changes between them."""
+    longest_s = max((drive[-1, 0] - drive[0, 0] for drive in scene.trajectories if len(drive)), default=0.0)
+    steps = min(_MAX_FRAMES, math.ceil(longest_s / (_MIN_SPEED_UP * _FRAME_MS / 1000)))
+    palette = scene.draw(math.inf).quantize(64, Image.Quantize.MAXCOVERAGE)
+    for elapsed_s in np.linspace(0, longest_s, steps + 1):
+        yield scene.draw(elapsed_s).quantize(palette=palette, dither=Image.Dither.NONE)
