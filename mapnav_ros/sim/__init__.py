@@ -1,1 +1,9 @@
-"""Embedded worlds and sensors."""
+"""Embedded worlds and sensors. Importing this registers the Gymnasium environments."""
+
+import gymnasium
+
+gymnasium.register(
+    "mapnav_ros/Maze-v0",
+    entry_point="mapnav_ros.sim.maze_env:MazeEnv",
+    vector_entry_point="mapnav_ros.sim.maze_env:MazeVectorEnv",
+)
