@@ -51,9 +51,10 @@ def drive(
 
 
 def _print_driving(report: dict[str, Any]) -> None:
-    width = max(len(row["map"]) for row in [*report["rows"], {"map": "map"}])
+    rows: list[dict[str, Any]] = [*report["rows"], report | {"map": "all"}]
+    width = max(len(row["map"]) for row in rows)
     print(f"{'map':<{width}}  tasks  success  contacts  time ratio  fallback  p50 ms  p99 ms  failures")
-    for row in [*report["rows"], report | {"map": "all"}]:
+    for row in rows:
         ratio = "-" if row["time_ratio"] is None else f"{row['time_ratio']:.3f}"
         failures = ", ".join(f"{count} {outcome}" for outcome, count in row["failures"].items())
         print(

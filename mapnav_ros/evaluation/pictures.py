@@ -8,10 +8,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from mapnav_ros.core.arrays import FloatArray
+from mapnav_ros.core.arrays import BoolArray, FloatArray
 from mapnav_ros.core.errors import InputError
 from mapnav_ros.core.files import write_atomically
 from mapnav_ros.core.geometry import Pose
@@ -96,16 +95,16 @@ class _View:
         """[..., 2] points of the map frame as columns and rows, whole at the centres of pixels."""
         return (points - (self.left, self.top)) * (self.scale, -self.scale) - 0.5
 
-    def sample(self, grid: Grid, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def sample(self, grid: Grid, mask: BoolArray) -> BoolArray:
         """[rows, columns] a mask over the grid's cells, as the view shows it."""
-        source = mask.view(np.uint8)
-        if (cells_per_pixel := math.ceil(1 / (self.scale * grid.resolution))) > 1:
-            # A thin wall would otherwise fall between two pixels.
-            source = np.asarray(cv2.dilate(source, np.ones((min(cells_per_pixel, 64),) * 2, np.uint8)))
-        centres = (np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]) + 0.5) * grid.resolution
+        # Cells are pooled to about a pixel, since a thin wall would otherwise fall between two pixels.
+        block = min(math.ceil(1 / (self.scale * grid.resolution)), max(mask.shape))
+        for axis in (0, 1):
+            mask = np.logical_or.reduceat(mask, np.arange(0, mask.shape[axis], block), axis=axis)
+        centres = (np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]) + 0.5) * block * grid.resolution
         first, along_x, along_y = self.pixels(grid.origin.transform(centres))
         matrix = np.column_stack([along_x - first, along_y - first, first])
-        return np.asarray(cv2.warpAffine(source, matrix, self.size, flags=cv2.INTER_NEAREST), bool)
+        return cv2.warpAffine(mask.view(np.uint8), matrix, self.size, flags=cv2.INTER_NEAREST).astype(bool)
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,7 @@ class _Scene:
             pen.line(route.ravel().tolist(), fill=colour, width=stroke, joint="curve")
             pen.ellipse(_box(route[0], 1.6 * stroke), fill=colour)
             pen.ellipse(_box(route[-1], body), fill=colour)
-            arrow = Pose(*route[-1], -driven[-1, 3]).transform(body * _ARROW)
+            arrow = Pose(route[-1, 0], route[-1, 1], -driven[-1, 3]).transform(body * _ARROW)
             pen.polygon(arrow.ravel().tolist(), fill=_FLOOR)
         return image.reduce(_OVERSAMPLING)
 

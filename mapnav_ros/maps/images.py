@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from mapnav_ros.core.arrays import BoolArray
 from mapnav_ros.core.errors import InputError
@@ -31,7 +31,7 @@ def read_image(path: Path) -> tuple[NDArray[np.uint8], BoolArray | None]:
         raise
     except Image.DecompressionBombError:
         raise InputError(f"{path}: the image is over the limit of {MAX_CELLS:,} cells") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{path}: not a PGM, PNG, BMP, JPEG or GIF image, or a damaged one") from None
     except (OSError, ValueError, SyntaxError) as error:
         cause = getattr(error, "strerror", None) or f"the image is truncated or damaged ({error})"
