@@ -90,7 +90,7 @@ def advance(state: FloatArray, walls: BoolArray, action: int, frames: int) -> No
         vx, vy = vx * kept, vy * kept
 
         gain = min(max(RUN_SPEED - vx * wish_x - vy * wish_y, 0.0), _ACCELERATION * seconds)
-        x, y, vx, vy = _slide(walls, x, y, vx + gain * wish_x, vy + gain * wish_y, seconds)
+        x, y, vx, vy = slide(walls, x, y, vx + gain * wish_x, vy + gain * wish_y, seconds)
         vx, vy = np.rint(vx), np.rint(vy)
 
     state[X], state[Y], state[VELOCITY_X], state[VELOCITY_Y] = x, y, vx, vy
@@ -170,7 +170,7 @@ def _wished_direction(yaw: float, action: int) -> tuple[float, float]:
 
 
 @kernel
-def _slide(
+def slide(
     walls: BoolArray, x: float, y: float, vx: float, vy: float, seconds: float
 ) -> tuple[float, float, float, float]:
     """Position and velocity after moving for `seconds`, sliding along whatever is hit."""
