@@ -44,7 +44,7 @@ class _Episodes:
         self._maze_index, self._distance, self._steps_left = np.zeros((3, count), dtype=np.int64)
         self._starts, self._goals = np.zeros((2, count, 2), dtype=np.int64)
         self._use(self._pool, {})
-        self.space = _observation_space(*self._walls.shape[1:])
+        self.space: Any = _observation_space(*self._walls.shape[1:])
 
     def reset(self, options: dict[str, Any], rng: np.random.Generator) -> None:
         maze, given = _read_options(options)

@@ -93,4 +93,4 @@ def _draw_cell(allowed: BoolArray, rng: np.random.Generator, error_if_none: str)
     choices = np.flatnonzero(allowed)
     if not len(choices):
         raise InputError(error_if_none)
-    return divmod(int(choices[rng.integers(len(choices))]), allowed.shape[1])
+    return divmod(int(choices[rng.integers(len(choices))]), int(allowed.shape[1]))
