@@ -72,6 +72,7 @@ def test_map_convert_leaves_an_input_of_the_same_name_alone(mapnav, tmp_path):
         (RUN + " --pose gps", "--pose"),
         (RUN + " --delay -1", "--delay"),
         (RUN + " --lidar-noise nan", "--lidar-noise"),
+        (RUN + " --lidar-noise 0.3", "--lidar-noise"),
         (RUN + " --robot demo.yaml", "unknown key"),
         (RUN + " --checkpoint gone.safetensors", "gone.safetensors"),
         (RUN + " --plot a.jpg", "must end in .png or .gif"),

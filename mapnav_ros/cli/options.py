@@ -48,10 +48,11 @@ Checkpoint = Annotated[
     typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A model in place of the shipped one."),
 ]
 LidarNoise = Annotated[
-    float, typer.Option(metavar="M", min=0, max=1, callback=finite, help="Standard deviation of ranges.")
+    float, typer.Option(metavar="M", min=0, max=0.2, callback=finite, help="Standard deviation of ranges.")
 ]
 OdomNoise = Annotated[
-    float, typer.Option(metavar="SHARE", min=0, max=1, callback=finite, help="Relative noise of odometry.")
+    float,
+    typer.Option(metavar="SHARE", min=0, max=1, callback=finite, help="Odometry error after 1 m or 1 rad."),
 ]
 Delay = Annotated[
     float, typer.Option(metavar="S", min=0, max=0.5, callback=finite, help="Delay from command to wheels.")
