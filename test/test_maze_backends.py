@@ -76,6 +76,11 @@ def test_a_full_batch_moves_as_the_embedded_walker_does_alone(backend):
         np.testing.assert_allclose(together[:, i, :6], alone[:, :6], atol=0.5)
 
 
+def test_an_episode_has_no_time_limit(backend):
+    actions = [walker.LOOK_LEFT, walker.LOOK_RIGHT] * 1000 + [walker.FORWARD]
+    assert play(backend, ROOM, (2, 3), 0.0, actions)[-1, 0] > 380
+
+
 def test_bad_starts_and_actions_are_refused(backend):
     with pytest.raises(InputError, match=r"start \(2, 2\) is in a wall"):
         backend.reset([BENDS], [(2, 2)], [0.0])

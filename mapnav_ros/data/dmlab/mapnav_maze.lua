@@ -41,5 +41,10 @@ function api:updateSpawnVars(entity)
   return entity
 end
 
+-- Left to itself, the engine ends an episode after a few minutes.
+function api:hasEpisodeFinished()
+  return false
+end
+
 custom_observations.decorate(api)
 return api
