@@ -7,6 +7,8 @@ from mapnav_ros.core.errors import NavigationError
 from mapnav_ros.core.geometry import STOP, Pose, Twist
 from mapnav_ros.core.scan import Scan
 
+PLANNERS = ("mmn", "policy", "pursuit")
+
 
 @dataclass(frozen=True)
 class Goal:

@@ -1,0 +1,53 @@
+"""A trained agent at the wheel of a differential drive."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mapnav_ros.agents import drive_context
+from mapnav_ros.agents.checkpoint import SHIPPED, load_checkpoint
+from mapnav_ros.agents.drive_context import SHAPE
+from mapnav_ros.agents.interface import View
+from mapnav_ros.agents.mmn_agent import MMNAgent, SearchSettings
+from mapnav_ros.bodies.drive import State, limits_of
+from mapnav_ros.bodies.robot import Robot
+from mapnav_ros.core.arrays import FloatArray
+from mapnav_ros.core.errors import InputError
+from mapnav_ros.core.geometry import Twist
+from mapnav_ros.core.settings import validate
+from mapnav_ros.maps.belief import Belief
+
+_ROLLOUTS = 5
+
+
+class Driver:
+    def __init__(self, agent: MMNAgent, robot: Robot) -> None:
+        self.agent, self._robot = agent, robot
+        self._limits = limits_of(robot)
+
+    def command(self, state: State, last: Twist, belief: Belief, field: FloatArray) -> tuple[float, float]:
+        """The wanted speed and turn rate, before the shield."""
+        context = np.empty((1, SHAPE.context), np.float32)
+        drive_context.describe(state, *last, self._limits, belief.clearance, field, belief.resolution, context[0])
+        baseline = drive_context.baseline(field, belief.resolution, *state[:2], self._limits)
+        root = drive_context.relative_states(np.array([[state]]), np.array([self._limits]))[:, 0]
+        choice = self.agent.choose(View(context, root, np.array([baseline], np.float32)))
+        return drive_context.command_of(int(choice.action[0]), self._limits)
+
+    @torch.inference_mode()
+    def rollouts(self) -> list[FloatArray]:
+        """[K, 2] each, in the robot's frame: the last search's best lines, decoded from their latents."""
+        search = self.agent.search
+        states = self.agent.model.decoder(torch.from_numpy(search.trees[0].latent)).numpy()
+        points = (states[:, :2] - states[0, :2]) * self._robot.max_speed
+        return [points[line] for line in search.best_lines(_ROLLOUTS)]
+
+
+def load_driver(planner: str, checkpoint: Path | None, robot: Robot) -> Driver:
+    path = Path(checkpoint or SHIPPED / "drive_mmn.safetensors")
+    model, description = load_checkpoint(path, body="drive")
+    if description.shape != SHAPE:
+        raise InputError(f"{path}: made for inputs {tuple(description.shape)}, not {tuple(SHAPE)}")
+    search = description.config.get("search", {}) | ({"simulations": 0} if planner == "policy" else {})
+    return Driver(MMNAgent(model, validate(SearchSettings, search, path)), robot)

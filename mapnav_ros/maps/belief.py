@@ -1,0 +1,183 @@
+"""What the robot takes to be there: the map, plus what its lidar has seen."""
+
+import math
+
+import numpy as np
+
+from mapnav_ros.core.arrays import FloatArray, IntArray
+from mapnav_ros.core.denoise import denoise
+from mapnav_ros.core.jit import kernel
+from mapnav_ros.core.scan import Scan
+from mapnav_ros.maps import grid as occupancy
+from mapnav_ros.maps.clearance import clearance_field
+from mapnav_ros.maps.grid import Grid
+from mapnav_ros.maps.rays import traverse
+
+FREE, UNKNOWN, WALL = 0, 1, 2
+# A hit sets a cell to _FRESH. Each scan that sees through it counts it down, and past SEEN it is
+# free. One scan is not enough, since a chair leg can fall between two beams.
+SEEN, _FRESH = 3, 6
+_TOUCHED = 128
+
+# Beyond this many metres, a small error of heading would misplace a hit by a door's width.
+SENSING_RANGE = 8.0
+_COARSEST = 0.05
+_MOST_REFINED_CELLS = 16_000_000
+
+
+class Belief:
+    """The cells, in the map's grid frame, and the clearance that follows from them.
+
+    Drawn walls always stay. Unknown cells are solid until a beam has passed through them. A coarse
+    map is split into finer cells, so that obstacles and gaps keep their size.
+
+    Args:
+        cap: the largest clearance that matters, in metres.
+
+    Attributes:
+        cells: [rows, columns] FREE, UNKNOWN, WALL, or SEEN and above.
+        clearance: [rows + 1, columns + 1] metres to any cell that is not free.
+        version: counts the changes.
+    """
+
+    def __init__(self, grid: Grid, cap: float) -> None:
+        self.grid, self._cap = grid, cap
+        affordable = math.isqrt(_MOST_REFINED_CELLS // grid.cells.size)
+        self._split = max(min(math.ceil(grid.resolution / _COARSEST - 0.01), affordable), 1)
+        self.resolution = grid.resolution / self._split
+        self.cells = self._drawn()
+        self.clearance = clearance_field(self.cells != FREE, self.resolution, cap)
+        self._hopeful_clearance: FloatArray | None = None
+        self.version = 0
+
+    @property
+    def hopeful_clearance(self) -> FloatArray:
+        """The clearance if every unknown cell were free."""
+        if self._hopeful_clearance is None:
+            self._hopeful_clearance = clearance_field(self.cells >= WALL, self.resolution, self._cap)
+        return self._hopeful_clearance
+
+    @property
+    def has_obstacles(self) -> bool:
+        """Whether anything that is not on the map is believed to be there."""
+        return bool(self.cells.max() >= SEEN)
+
+    def update(self, scan: Scan) -> IntArray:
+        """Take in a scan. Returns the flat indices of the vertices whose clearance changed."""
+        sensor = self.grid.to_grid_frame(scan.pose)
+        ranges, errors = denoise(scan)
+        changed = _integrate(
+            self.cells,
+            sensor.x / self.resolution,
+            sensor.y / self.resolution,
+            sensor.yaw + scan.angle_min,
+            scan.angle_increment,
+            ranges / self.resolution,
+            errors / self.resolution,
+            min(scan.range_max, SENSING_RANGE) / self.resolution,
+        )
+        return self._refresh(changed)
+
+    def forget_obstacles(self) -> bool:
+        """Put the cells where an obstacle was seen back as the map has them. False if there were none."""
+        seen = np.flatnonzero(self.cells >= SEEN)
+        if len(seen):
+            self.cells.ravel()[seen] = self._drawn().ravel()[seen]
+            self._refresh(seen)
+        return len(seen) > 0
+
+    def to_grid(self) -> Grid:
+        values = np.full(_FRESH + 1, occupancy.OCCUPIED, np.int8)
+        values[[FREE, UNKNOWN]] = occupancy.FREE, occupancy.UNKNOWN
+        return Grid(values[self.cells], self.resolution, self.grid.origin)
+
+    def _drawn(self) -> IntArray:
+        cells = self.grid.occupied * np.uint8(WALL) + self.grid.unknown * np.uint8(UNKNOWN)
+        return cells.repeat(self._split, 1).repeat(self._split, 0) if self._split > 1 else cells
+
+    def _refresh(self, changed: IntArray) -> IntArray:
+        """Recompute the clearance around these flat cells."""
+        if not len(changed):
+            return changed
+        self.version += 1
+        rows, columns = np.divmod(changed, self.cells.shape[1])
+        reach = math.ceil(self._cap / self.resolution) + 1
+        # A window's own rim counts as solid, so only its inner part is kept.
+        top, left = max(rows.min() - 2 * reach, 0), max(columns.min() - 2 * reach, 0)
+        window = self.cells[top : rows.max() + 2 * reach + 1, left : columns.max() + 2 * reach + 1]
+        row, column = max(rows.min() - reach, 0), max(columns.min() - reach, 0)
+        inner = np.s_[row : rows.max() + reach + 1, column : columns.max() + reach + 1]
+        moved = np.zeros(self.clearance[inner].shape, bool)
+        for field, solid_from in ((self.clearance, UNKNOWN), (self._hopeful_clearance, WALL)):
+            if field is not None:
+                fresh = clearance_field(window >= solid_from, self.resolution, self._cap)
+                fresh = fresh[row - top :, column - left :][: moved.shape[0], : moved.shape[1]]
+                moved |= np.abs(fresh - field[inner]) > 1e-5
+                field[inner] = fresh
+        moved_rows, moved_columns = np.nonzero(moved)
+        vertices: IntArray = (moved_rows + row) * self.clearance.shape[1] + moved_columns + column
+        return vertices
+
+
+@kernel
+def _integrate(
+    cells: IntArray,
+    x: float,
+    y: float,
+    first_angle: float,
+    increment: float,
+    ranges: FloatArray,
+    errors: FloatArray,
+    reach: float,
+) -> IntArray:
+    """Mark hits, then clear what beams passed through. Returns the flat cells that changed kind.
+
+    Lengths are in cells. A hit within its error of something solid is put down to that, so noise
+    does not thicken walls.
+    """
+    flat = cells.ravel()
+    found = np.empty(int(2 * reach) + 4, np.int64)
+    touched = np.empty(len(ranges) * len(found), np.int64)
+    changed = np.empty(len(ranges) * len(found), np.int64)
+    touches = changes = 0
+    for beam in range(len(ranges)):
+        if not ranges[beam] < reach:
+            continue
+        cos, sin = math.cos(first_angle + beam * increment), math.sin(first_angle + beam * increment)
+        near, error = ranges[beam] - errors[beam], errors[beam]
+        count, edge = traverse(cells, x + near * cos, y + near * sin, cos, sin, 2 * error, found)
+        row, column = math.floor(y + (near + 1.5 * error) * sin), math.floor(x + (near + 1.5 * error) * cos)
+        if edge < np.inf or not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
+            if not count:
+                continue
+            cell = found[0]
+        else:
+            cell = found[0] if count and cells[row, column] == FREE else row * cells.shape[1] + column
+        if flat[cell] == WALL or flat[cell] >= _TOUCHED:
+            continue
+        if flat[cell] < SEEN:
+            changed[changes] = cell
+            changes += 1
+        flat[cell] = _FRESH + _TOUCHED
+        touched[touches] = cell
+        touches += 1
+    for beam in range(len(ranges)):
+        if math.isnan(ranges[beam]):
+            continue
+        cos, sin = math.cos(first_angle + beam * increment), math.sin(first_angle + beam * increment)
+        count, _ = traverse(cells, x, y, cos, sin, min(ranges[beam] - errors[beam], reach), found)
+        for cell in found[:count]:
+            if flat[cell] == WALL:
+                # A beam that crosses a drawn wall is misplaced, or has gone through glass.
+                break
+            if flat[cell] <= SEEN:
+                flat[cell] = FREE
+                changed[changes] = cell
+                changes += 1
+            elif flat[cell] < _TOUCHED:
+                flat[cell] += _TOUCHED - 1
+                touched[touches] = cell
+                touches += 1
+    for cell in touched[:touches]:
+        flat[cell] -= _TOUCHED
+    return changed[:changes].copy()

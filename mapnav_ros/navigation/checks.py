@@ -1,0 +1,53 @@
+"""What the Navigator refuses before it moves."""
+
+import math
+
+import numpy as np
+
+from mapnav_ros.bodies.robot import Robot
+from mapnav_ros.core.errors import ErrorCode, NavigationError
+from mapnav_ros.core.geometry import Pose
+from mapnav_ros.maps.clearance import exact_clearance
+from mapnav_ros.maps.grid import Grid
+from mapnav_ros.navigation.types import Goal, Observation
+
+LEAST_TOLERANCE, MOST_TOLERANCE = 0.01, 10.0
+# A robot parked against a wall may seem to be this many metres inside it.
+_POSE_ERROR = 0.05
+
+
+def check_goal(goal: Goal, grid: Grid) -> None:
+    if not all(map(math.isfinite, (goal.x, goal.y, goal.yaw or 0.0))):
+        raise NavigationError(ErrorCode.INVALID_REQUEST, "the goal is not finite")
+    if not LEAST_TOLERANCE - 1e-6 <= goal.tolerance <= MOST_TOLERANCE:
+        raise NavigationError(
+            ErrorCode.INVALID_REQUEST,
+            f"the tolerance is {goal.tolerance:g} m; it must be from {LEAST_TOLERANCE:g} to {MOST_TOLERANCE:g}",
+        )
+    if not goal.yaw_tolerance >= LEAST_TOLERANCE:
+        raise NavigationError(
+            ErrorCode.INVALID_REQUEST, f"the yaw tolerance must be at least {LEAST_TOLERANCE:g} rad"
+        )
+    if not grid.contains(goal.x, goal.y):
+        raise NavigationError(
+            ErrorCode.GOAL_OUTSIDE_MAP, f"the goal ({goal.x:g}, {goal.y:g}) is outside the map"
+        )
+
+
+def check_observation(observation: Observation) -> None:
+    numbers = [observation.stamp, *observation.pose, *observation.twist]
+    if scan := observation.scan:
+        numbers += [*scan.pose, scan.angle_min, scan.angle_increment, min(scan.range_max, 1.0)]
+    if not all(map(math.isfinite, numbers)):
+        raise NavigationError(ErrorCode.INVALID_REQUEST, "the robot's pose, velocity or scan is not finite")
+
+
+def check_start(pose: Pose, grid: Grid, robot: Robot) -> None:
+    place = f"the robot at ({pose.x:.2f}, {pose.y:.2f})"
+    if not grid.contains(pose.x, pose.y):
+        raise NavigationError(ErrorCode.START_OUTSIDE_MAP, f"{place} is outside the map")
+    x, y, _ = grid.to_grid_frame(pose)
+    needed = max(robot.radius - _POSE_ERROR, robot.radius / 2)
+    walls = np.ascontiguousarray(grid.occupied).view(np.uint8)
+    if exact_clearance(walls, grid.resolution, x, y, needed) < needed - 1e-9:
+        raise NavigationError(ErrorCode.START_OCCUPIED, f"{place} is in a wall")

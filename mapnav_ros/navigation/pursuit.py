@@ -1,0 +1,61 @@
+"""Regulated pure pursuit: the baseline, the stall fallback and the last few centimetres."""
+
+import math
+
+from mapnav_ros.bodies.drive import Limits, State
+from mapnav_ros.core.arrays import FloatArray
+from mapnav_ros.core.jit import kernel
+from mapnav_ros.navigation.shield import Surroundings, kept_clear, room
+
+# Further off than this, the robot turns on the spot.
+_PIVOT_ANGLE = 1.0
+
+
+@kernel
+def stopping_rate(distance: float, deceleration: float, lag: float) -> float:
+    """The speed, or turn rate, from which one stops in `distance` when braking starts `lag` late."""
+    return math.sqrt((deceleration * lag) ** 2 + 2 * deceleration * max(distance, 0.0)) - deceleration * lag
+
+
+@kernel
+def turn_by(angle: float, limits: Limits, period: float) -> float:
+    """The turn rate that comes to rest after `angle`."""
+    rate = stopping_rate(abs(angle), limits.max_turn_accel, period + limits.max_command_delay)
+    return math.copysign(min(rate, limits.max_turn_rate), angle)
+
+
+@kernel
+def lookahead(speed: float, limits: Limits) -> float:
+    return float(0.4 + abs(speed) * (0.4 + limits.max_command_delay))
+
+
+@kernel
+def _straight_way_is_clear(around: Surroundings, state: State, x: float, y: float, needed: float) -> bool:
+    count = int(math.hypot(x - state[0], y - state[1]) / 0.03) + 1
+    for step in range(1, count + 1):
+        share = step / count
+        along_x, along_y = state[0] + (x - state[0]) * share, state[1] + (y - state[1]) * share
+        if room(around, along_x, along_y, needed) < needed - 1e-9:
+            return False
+    return True
+
+
+@kernel
+def pursue(
+    state: State, path: FloatArray, limits: Limits, around: Surroundings, period: float
+) -> tuple[float, float]:
+    """The speed and turn rate towards the furthest point of [N, 3] `path` that is in plain reach."""
+    needed = room(around, state[0], state[1], kept_clear(limits))
+    index = len(path) - 1
+    while index > 0 and not _straight_way_is_clear(around, state, path[index, 0], path[index, 1], needed):
+        index -= 1
+    index = max(index, min(1, len(path) - 1))
+    dx, dy = path[index, 0] - state[0], path[index, 1] - state[1]
+    bearing = (math.atan2(dy, dx) - state[2] + math.pi) % (2 * math.pi) - math.pi
+    pivot = turn_by(bearing, limits, period)
+    if abs(bearing) > _PIVOT_ANGLE:
+        return 0.0, pivot
+    curvature = 2 * abs(math.sin(bearing)) / max(math.hypot(dx, dy), 1e-3)
+    speed = min(limits.max_speed, limits.max_turn_rate / max(curvature, 1e-9))
+    # Where the shield holds the robot back, it still has to face the target.
+    return speed, math.copysign(min(max(speed * curvature, abs(bearing)), abs(pivot)), bearing)

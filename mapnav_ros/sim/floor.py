@@ -1,0 +1,155 @@
+"""The floor simulator: a round differential-drive robot with a lidar, in a grid world."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from mapnav_ros.bodies.drive import CommandLog, Limits, State, limits_of, move, pieces, time_in_force
+from mapnav_ros.bodies.robot import Robot
+from mapnav_ros.core.arrays import FloatArray, IntArray
+from mapnav_ros.core.geometry import Pose, Twist, wrap_angle
+from mapnav_ros.core.jit import kernel
+from mapnav_ros.core.scan import Scan
+from mapnav_ros.core.settings import Settings
+from mapnav_ros.maps.clearance import exact_clearance
+from mapnav_ros.maps.grid import Grid
+from mapnav_ros.maps.rays import traverse
+
+_RANGE_MIN = 0.02
+
+
+class SimSettings(Settings):
+    """The simulator's sensors and imperfections."""
+
+    lidar_noise: float = Field(0.0, ge=0, le=0.2, description="m, standard deviation of a range")
+    odom_noise: float = Field(
+        0.0, ge=0, le=1, description="standard deviation of odometry after 1 m or 1 rad, as a share of it"
+    )
+    command_delay: float = Field(0.0, ge=0, le=0.5, description="s from a command to the wheels")
+    beams: int = Field(360, ge=8, le=10_000)
+    lidar_range: float = Field(12.0, gt=_RANGE_MIN, le=200, description="m")
+
+
+class FloorSim:
+    """Occupied and unknown cells are solid squares, and so is everything off the grid.
+
+    Nothing protects the robot: when it drives into something it stops dead, and that is counted.
+
+    Attributes:
+        time: seconds simulated.
+        odometry: the pose in the odom frame, which starts at the robot and never jumps.
+        contacts: how many times the body has come to touch something.
+    """
+
+    def __init__(
+        self, world: Grid, robot: Robot, start: Pose, settings: SimSettings | None = None, seed: int = 0
+    ) -> None:
+        self.robot, self.settings = robot, settings or SimSettings()
+        self.time, self.contacts, self.odometry = 0.0, 0, Pose()
+        self._limits = limits_of(robot)
+        self._rng = np.random.default_rng(seed)
+        self._load(world)
+        self.place(start)
+
+    @property
+    def pose(self) -> Pose:
+        """The true pose, in the world's map frame."""
+        return self.world.origin.compose(Pose(*self._state[:3]))
+
+    @property
+    def twist(self) -> Twist:
+        return Twist(*self._state[3:])
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether the body is inside something, as it can be after `place`."""
+        radius = self.robot.radius
+        return exact_clearance(self._solid, self.world.resolution, *self._state[:2], radius) < radius - 1e-9
+
+    def place(self, pose: Pose) -> None:
+        """Put the robot at rest at a pose of the world's map frame."""
+        self._state: State = (*self.world.to_grid_frame(pose), 0.0, 0.0)
+        self._commands = CommandLog(self.settings.command_delay)
+        self._touching = False
+
+    def set_world(self, world: Grid) -> None:
+        """Change the world around the robot, which keeps its pose and velocity."""
+        pose, twist = self.pose, self.twist
+        self._load(world)
+        self._state = (*world.to_grid_frame(pose), *twist)
+
+    def command(self, twist: Twist) -> None:
+        """The wheels follow this, after the delay, until the next command."""
+        self._commands.add(self.time, *twist)
+
+    def advance(self, dt: float) -> None:
+        before = Pose(*self._state[:3])
+        self._state, contacts, self._touching = drive(
+            self._state, self._commands.sent(self.time), self.settings.command_delay, dt,
+            self._limits, self._solid, self.world.resolution, self._touching,
+        )  # fmt: skip
+        self.time += dt
+        self.contacts += contacts
+        step = before.inverse().compose(Pose(*self._state[:3]))
+        if self.settings.odom_noise:
+            slip, twirl = self._rng.normal(0, self.settings.odom_noise, 2).tolist()
+            distance = abs(step.x)
+            step = Pose(
+                step.x + slip * math.sqrt(distance),
+                step.y,
+                wrap_angle(step.yaw + twirl * math.sqrt(distance + abs(step.yaw))),
+            )
+        self.odometry = self.odometry.compose(step)
+
+    def scan(self) -> Scan:
+        """A full turn of beams from the robot's centre."""
+        settings = self.settings
+        x, y, yaw = self._state[:3]
+        ranges = _sweep(self._solid, self.world.resolution, x, y, yaw, settings.beams, settings.lidar_range)
+        if settings.lidar_noise:
+            ranges += self._rng.normal(0, settings.lidar_noise, settings.beams)
+        return Scan(self.pose, ranges, -math.pi, math.tau / settings.beams, _RANGE_MIN, settings.lidar_range)
+
+    def _load(self, world: Grid) -> None:
+        self.world = world
+        self._solid = np.ascontiguousarray(world.occupied | world.unknown).view(np.uint8)
+
+
+@kernel
+def drive(
+    state: State, sent: FloatArray, delay: float, dt: float, limits: Limits, solid: IntArray,
+    resolution: float, touching: bool,
+) -> tuple[State, int, bool]:  # fmt: skip
+    """The state after `dt`, the contacts made, and whether the body is still against something."""
+    contacts = 0
+    for index in range(len(sent)):
+        duration = time_in_force(sent, index, delay, dt)
+        count = pieces(duration, limits)
+        for _ in range(count):
+            moved = move(state, sent[index, 1], sent[index, 2], limits, duration / count)
+            gap = exact_clearance(solid, resolution, moved[0], moved[1], limits.radius + 0.02)
+            inside = gap < limits.radius - 1e-9
+            if inside and gap < exact_clearance(solid, resolution, state[0], state[1], limits.radius) - 1e-9:
+                contacts += not touching
+                touching = True
+                state = (state[0], state[1], moved[2], 0.0, moved[4])
+            else:
+                touching = touching and gap < limits.radius + 0.019
+                state = moved
+    return state, contacts, touching
+
+
+@kernel
+def _sweep(
+    solid: IntArray, resolution: float, x: float, y: float, yaw: float, beams: int, reach: float
+) -> FloatArray:
+    ranges = np.empty(beams)
+    found = np.empty(1, np.int64)
+    for beam in range(beams):
+        angle = yaw - math.pi + beam * (2 * math.pi / beams)
+        _, distance = traverse(
+            solid, x / resolution, y / resolution, math.cos(angle), math.sin(angle), reach / resolution, found
+        )
+        ranges[beam] = distance * resolution
+    return ranges

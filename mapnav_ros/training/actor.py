@@ -1,0 +1,108 @@
+"""Playing many episodes side by side, and handing on each as it ends."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mapnav_ros.agents.interface import Choice, View
+from mapnav_ros.agents.mmn_agent import MMNAgent
+from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
+from mapnav_ros.sim.task import Moments, Task
+from mapnav_ros.training.config import Config
+from mapnav_ros.training.replay import Steps
+from mapnav_ros.training.returns import n_step_returns
+
+
+class Played(NamedTuple):
+    """Moments, and what the agent made of them."""
+
+    context: FloatArray
+    baseline: FloatArray
+    raw: FloatArray
+    action: IntArray
+    policy: FloatArray
+    value: FloatArray
+    explored: BoolArray
+
+
+class Actor:
+    """Attributes:
+    outcomes: success, steps and the first baseline of each episode ended, for the caller to drain.
+    """
+
+    def __init__(self, task: Task, agent: MMNAgent, config: Config, rng: np.random.Generator) -> None:
+        self.task, self.agent, self._config, self._rng = task, agent, config, rng
+        self.outcomes: list[tuple[bool, int, float]] = []
+        self._rows = np.arange(config.environments)
+        self._length = np.zeros_like(self._rows)
+        self._arrived = self._timed_out = np.zeros(len(self._rows), bool)
+        self._episodes: Played | None = None
+        task.reset(self._rows)
+
+    def step(self) -> list[Steps]:
+        """One step of every environment. Returns the episodes that ended, and their relabellings."""
+        moments = self.task.observe()
+        choice = self._choose(moments)
+        explored = self._rng.random(len(self._rows)) < self._config.random_actions
+        action = np.where(explored, self._rng.integers(self.task.shape.actions, size=len(explored)), choice.action)
+        self._record(Played(*moments, action, choice.policy, choice.value, explored))
+
+        # A row that ended at the last step has only shown its final state, and now starts anew.
+        ended = self._arrived | self._timed_out
+        finished = self._finish(self._rows[ended]) if ended.any() else []
+        self._length = np.where(ended, 0, self._length + 1)
+        self._arrived, self._timed_out = self.task.step(action, ~ended)
+        self.task.reset(self._rows[ended])
+        return finished
+
+    def _choose(self, moments: Moments) -> Choice:
+        state = self.task.states(moments.raw[:, None])[:, 0]
+        return self.agent.choose(View(moments.context, state, moments.baseline))
+
+    def _record(self, played: Played) -> None:
+        if self._episodes is None:
+            shape = len(self._rows), self.task.step_limit + 1
+            self._episodes = Played(*(np.zeros((*shape, *part.shape[1:]), part.dtype) for part in played))
+        for store, part in zip(self._episodes, played, strict=True):
+            store[self._rows, self._length] = part
+
+    def _take(self, rows: IntArray, lengths: IntArray) -> tuple[Played, IntArray]:
+        """The first `lengths` states of these rows end to end, and for each how many follow it."""
+        assert self._episodes is not None
+        episode, time = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
+        parts: list[NDArray[Any]] = [part[rows[episode], time] for part in self._episodes]
+        return Played(*parts), lengths[episode] - 1 - time
+
+    def _finish(self, rows: IntArray) -> list[Steps]:
+        assert self._episodes is not None
+        config, steps, arrived = self._config, self._length[rows], self._arrived[rows]
+        self.outcomes += zip(arrived.tolist(), steps.tolist(), self._episodes.baseline[rows, 0].tolist(), strict=True)
+        played, left = self._take(rows, steps + 1)
+        finished = [self._with_returns(played, left, arrived.repeat(steps + 1))]
+
+        # Hindsight (appendix A.2): a visited place becomes the goal, the episode ends on getting
+        # there, and values and policies are searched again under the new context.
+        chance = np.where(arrived, config.relabel_successes, config.relabel_failures)
+        hindsight = {
+            row: moments
+            for row in rows[self._rng.random(len(rows)) < chance].tolist()
+            if (moments := self.task.relabel(row, self._episodes.raw[row, : self._length[row] + 1]))
+        }
+        if hindsight:
+            lengths = np.array([len(moments.raw) for moments in hindsight.values()])
+            played, left = self._take(np.array(list(hindsight)), lengths)
+            moments = Moments(*map(np.concatenate, zip(*hindsight.values(), strict=True)))
+            choice = self._choose(moments)
+            # Under the new goal, an action that the agent would not take is as good as a random one.
+            played = Played(*moments, played.action, choice.policy, choice.value, played.action != choice.action)
+            finished.append(self._with_returns(played, left, np.ones(len(left), bool)))
+        return finished
+
+    def _with_returns(self, played: Played, left: IntArray, succeeded: BoolArray) -> Steps:
+        arrived = succeeded & (left == 0)
+        target = n_step_returns(
+            played.value, played.baseline, left, arrived, played.explored,
+            self._config.n_step, self._config.residual_decay,
+        )  # fmt: skip
+        return Steps(played.context, played.baseline, played.raw, played.action, played.policy, target, left, arrived)

@@ -1,0 +1,49 @@
+"""Training settings, and the configuration files that hold them."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from mapnav_ros.agents.mmn import NetworkSettings
+from mapnav_ros.agents.mmn_agent import SearchSettings
+from mapnav_ros.core.errors import InputError
+from mapnav_ros.core.settings import Settings, read_yaml, validate
+from mapnav_ros.sim.drive_task import DriveSettings
+
+SHIPPED = Path(__file__).parents[1] / "data" / "training"
+
+
+class Config(Settings):
+    """One training run. It lasts `steps`, or `minutes` if that is set."""
+
+    task: DriveSettings = DriveSettings()
+    network: NetworkSettings = NetworkSettings()
+    search: SearchSettings = SearchSettings()
+
+    steps: int = Field(20_000_000, ge=1, description="environment steps")
+    minutes: float | None = Field(None, gt=0)
+    environments: int = Field(512, ge=1, le=8192)
+    random_actions: float = Field(0.08, ge=0, le=1, description="share of actions")
+    relabel_failures: float = Field(1.0, ge=0, le=1, description="share of failed episodes")
+    relabel_successes: float = Field(0.1, ge=0, le=1, description="share of the others")
+
+    replay: int = Field(200_000, ge=1000, le=5_000_000, description="steps kept")
+    n_step: int = Field(2, ge=1, le=50)
+    residual_decay: float = Field(0.95, gt=0, le=1, description="a step, on value less baseline")
+    unroll: int = Field(3, ge=1, le=20)
+    batch: int = Field(256, ge=1, le=16_384)
+    updates: int = Field(2, ge=1, le=100, description="for each step of all the environments")
+    learning_rate: float = Field(2e-3, gt=0, le=1)
+    final_learning_rate: float = Field(3e-5, gt=0, le=1)
+    value_weight: float = Field(2.0, ge=0)
+    alignment_weight: float = Field(1.0, ge=0)
+    decoding_weight: float = Field(2.0, ge=0)
+
+
+def load_config(name: str | Path) -> Config:
+    """A shipped configuration by name, or a file."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    path = shipped.get(str(name), Path(name))
+    if not path.is_file():
+        raise InputError(f"{name}: neither a file nor a shipped configuration ({', '.join(sorted(shipped))})")
+    return validate(Config, read_yaml(path), name)
