@@ -1,0 +1,34 @@
+# The defaults. Launch with params_file:=FILE to use a copy, which needs only the keys that differ.
+# `ros2 param describe` gives each parameter's range.
+
+# These are launch arguments too, and an argument overrides this section.
+/**:
+  ros__parameters:
+    map: ""               # map file; empty: the demo map
+    resolution: 0.0       # m a cell, for a map file that does not say
+    world: ""             # map file of the true world; empty: the map
+    start: ""             # "x,y,yaw"; empty: the origin, or a free place near it
+    speed: 1.0            # simulated seconds a second, at most
+    robot: default        # a preset's name or a robot file
+    planner: mmn          # mmn, policy (MMN without its search) or pursuit
+    checkpoint: ""        # empty: the shipped model
+
+/**/planner:
+  ros__parameters:
+    tolerance: 0.25       # m, for a goal that sets none
+    yaw_tolerance: 0.1    # rad
+    # A reading older than this many seconds stops the robot until a new one comes.
+    max_scan_age: 0.4
+    max_pose_age: 0.4
+    max_odom_age: 0.2
+    sensor_timeout: 5.0   # s stopped like that before the goal ends with SENSOR_TIMEOUT
+
+/**/sim_bridge:
+  ros__parameters:
+    command_timeout: 0.5  # s with no command before the base stops
+    command_delay: 0.0    # s from a command to the wheels
+    lidar_noise: 0.0      # m, standard deviation of a range
+    odom_noise: 0.0       # standard deviation after 1 m or 1 rad, as a share of it
+    beams: 360
+    lidar_range: 12.0     # m
+    seed: 0

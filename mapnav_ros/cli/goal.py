@@ -1,0 +1,135 @@
+"""`mapnav goal`: send NavigateToGoal to a running planner, and show its progress."""
+
+import json
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mapnav_ros.cli.options import JsonFlag, Resolution, finite, load_maps
+from mapnav_ros.cli.signals import interruption
+from mapnav_ros.core.errors import ErrorCode, InputError, NavigationError
+
+if TYPE_CHECKING:
+    from mapnav_ros.nodes.client import GoalClient, Outcome, Progress
+
+# Without this, a negative coordinate would be read as an option.
+CONTEXT_SETTINGS = {"ignore_unknown_options": True}
+
+
+def goal(
+    place: Annotated[
+        list[str], typer.Argument(metavar="X Y [YAW]", help="In the map frame. Without YAW, any heading.")
+    ],
+    map_file: Annotated[
+        Path | None, typer.Option("--map", metavar="FILE", help="Send this map. Default: the current one.")
+    ] = None,
+    resolution: Resolution = None,
+    rough: Annotated[bool, typer.Option("--rough", help="The sensor may overrule the map.")] = False,
+    start: Annotated[
+        tuple[float, float, float] | None,
+        typer.Option(metavar="X Y YAW", callback=finite, help="Where the robot is on this map."),
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(metavar="M", min=0, max=1000, callback=finite, help="Default: the planner's.")
+    ] = 0.0,
+    namespace: Annotated[str, typer.Option(metavar="NAME", help="The planner's namespace.")] = "",
+    wait: Annotated[
+        float, typer.Option(metavar="S", min=0, callback=finite, help="How long to wait for the planner.")
+    ] = 60.0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Send a goal to the running planner. Ctrl-C cancels it."""
+    from mapnav_ros.core.geometry import Pose
+    from mapnav_ros.nodes.launcher import require_ros
+    from mapnav_ros.nodes.table import ros_name
+
+    numbers = _coordinates(place)
+    grid = load_maps([map_file], resolution)[0] if map_file else None
+    namespace = namespace.strip("/") and ros_name("--namespace", namespace.strip("/"))
+    require_ros()
+    from mapnav_ros.nodes.client import connect, goal_message
+
+    message = goal_message(
+        Pose(*numbers),
+        grid=grid,
+        start=Pose(*start) if start else None,
+        ignore_heading=len(numbers) == 2,
+        tolerance=tolerance,
+        rough=rough,
+    )
+    with interruption() as interrupted, connect(namespace) as client:
+        if not client.wait_for_planner(min(wait, 2.0), interrupted.is_set) and wait > 2.0:
+            print(f"Waiting for {client.action_name}", file=sys.stderr)
+        if not client.wait_for_planner(wait - 2.0, interrupted.is_set):
+            print(
+                f"mapnav: nothing serves {client.action_name}; run `mapnav launch sim_nav`", file=sys.stderr
+            )
+            raise typer.Exit(1)
+        outcome, _ = follow(client, message, interrupted.is_set)
+    report(outcome, as_json)
+
+
+def follow(
+    client: "GoalClient", message: Any, cancel: Callable[[], object]
+) -> tuple["Outcome", list["Progress"]]:
+    """Run a goal under a progress bar. Returns its outcome and all its feedback."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    history: list[Progress] = []
+    console = Console(stderr=True)
+    columns = rich.BarColumn(), rich.TextColumn("{task.description}")
+    with rich.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("planning", total=None)
+
+        def show(now: "Progress") -> None:
+            text = f"{now.distance_remaining:.1f} m and about {now.time_remaining:.0f} s to go"
+            if console.is_terminal and now.distance_remaining:
+                total = max(bar.tasks[0].total or 0.0, now.distance_remaining)
+                bar.update(task, total=total, completed=total - now.distance_remaining, description=text)
+            elif not console.is_terminal and history and now.time_s // 5 > history[-1].time_s // 5:
+                print(f"{now.time_s:4.0f} s: {text}", file=sys.stderr)
+            history.append(now)
+
+        try:
+            return client.navigate(message, show, cancel), history
+        except NavigationError as error:
+            print(f"mapnav: {error}", file=sys.stderr)
+            raise typer.Exit(1) from None
+
+
+def report(outcome: "Outcome", as_json: bool = False) -> None:
+    """Print the result, and exit with 1 unless the goal was reached."""
+    reached = outcome.code is ErrorCode.NONE
+    if as_json:
+        fields = {"outcome": "reached" if reached else outcome.code.name.lower(), "message": outcome.message}
+        print(
+            json.dumps(
+                fields | {"pose": outcome.pose, "path_m": outcome.path_length, "time_s": outcome.time_s}
+            )
+        )
+    elif reached:
+        x, y, _ = outcome.pose
+        print(f"Reached ({x:.2f}, {y:.2f}) in {outcome.time_s:.1f} s, after {outcome.path_length:.1f} m")
+    else:
+        print(f"mapnav: {outcome.code.name}: {outcome.message}", file=sys.stderr)
+    if not reached:
+        raise typer.Exit(1)
+
+
+def _coordinates(words: list[str]) -> list[float]:
+    numbers = []
+    for word in words:
+        try:
+            numbers.append(float(word))
+        except ValueError:
+            raise InputError(
+                f"no such option: {word}" if word[:2] == "--" else f"'{word}' is not a number"
+            ) from None
+    if len(numbers) not in (2, 3) or not all(map(math.isfinite, numbers)):
+        raise InputError(f"the goal must be X Y or X Y YAW, all finite, not '{' '.join(words)}'")
+    return numbers

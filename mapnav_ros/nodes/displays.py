@@ -1,0 +1,94 @@
+"""What the planner shows: the map, its belief, the route, the robot and the search's rollouts."""
+
+import math
+
+import numpy as np
+from geometry_msgs.msg import Point, Vector3
+from nav_msgs.msg import OccupancyGrid, Path
+from rclpy.node import Node
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from mapnav_ros.core.arrays import FloatArray
+from mapnav_ros.core.geometry import Pose
+from mapnav_ros.navigation.navigator import Navigator
+from mapnav_ros.nodes.messages import LATCHED, grid_message, header, stamped_pose_message
+
+_PLAN_PERIOD_S = 0.25
+_BELIEF_PERIOD_S = 1.0
+# Messages are built between control steps, so these bound the time that they take.
+_MAX_PLAN_POSES = 200
+_MAX_BELIEF_CELLS_WHILE_DRIVING = 4_000_000
+
+_BLUE = ColorRGBA(r=0.1, g=0.4, b=0.9, a=0.9)
+_WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+_BEST = ColorRGBA(r=1.0, g=0.4, b=0.0, a=1.0)
+_OTHERS = ColorRGBA(r=1.0, g=0.7, b=0.2, a=0.6)
+
+
+class Displays:
+    def __init__(self, node: Node, navigator: Navigator) -> None:
+        self._navigator = navigator
+        self._map = node.create_publisher(OccupancyGrid, "map", LATCHED)
+        self._belief = node.create_publisher(OccupancyGrid, "belief", LATCHED)
+        self._plan = node.create_publisher(Path, "plan", LATCHED)
+        self._markers = node.create_publisher(MarkerArray, "markers", LATCHED)
+        self._plan_stamp = self._belief_stamp = -math.inf
+        self._belief_version = navigator.belief_version
+        self._showed_driving: bool | None = None
+
+    def show_map(self, stamp: float) -> None:
+        self._map.publish(grid_message(self._navigator.grid, stamp))
+        self._show_belief(stamp)
+
+    def update(self, stamp: float, base_frame: str, driving: bool) -> None:
+        """Publish whatever is due."""
+        navigator = self._navigator
+        if (
+            navigator.belief_version != self._belief_version
+            and abs(stamp - self._belief_stamp) >= _BELIEF_PERIOD_S
+            and not (driving and navigator.grid.cells.size > _MAX_BELIEF_CELLS_WHILE_DRIVING)
+        ):
+            self._show_belief(stamp)
+        if driving != self._showed_driving or (driving and abs(stamp - self._plan_stamp) >= _PLAN_PERIOD_S):
+            self._plan_stamp, self._showed_driving = stamp, driving
+            self._plan.publish(_path(navigator.path() if driving else np.empty((0, 2)), stamp))
+            rollouts = navigator.rollouts() if driving else []
+            markers = [
+                *_robot(navigator.robot.radius, base_frame),
+                _lines("best_rollout", rollouts[:1], _BEST, 0.03, stamp),
+                _lines("rollouts", rollouts[1:], _OTHERS, 0.015, stamp),
+            ]
+            self._markers.publish(MarkerArray(markers=markers))
+
+    def _show_belief(self, stamp: float) -> None:
+        self._belief_stamp, self._belief_version = stamp, self._navigator.belief_version
+        self._belief.publish(grid_message(self._navigator.belief_grid(), stamp))
+
+
+def _path(points: FloatArray, stamp: float) -> Path:
+    kept = points[np.linspace(0, len(points) - 1, min(len(points), _MAX_PLAN_POSES)).round().astype(int)]
+    steps = np.gradient(kept, axis=0) if len(kept) > 1 else kept * 0
+    poses = [Pose(x, y, math.atan2(dy, dx)) for (x, y), (dx, dy) in zip(kept, steps, strict=True)]
+    return Path(header=header(stamp), poses=[stamped_pose_message(pose, stamp) for pose in poses])
+
+
+def _robot(radius: float, frame: str) -> list[Marker]:
+    """A disc and its heading. They are locked to the base's frame, so they follow it between updates."""
+    shared = {"header": header(0.0, frame), "ns": "robot", "frame_locked": True}
+    body = Marker(id=0, type=Marker.CYLINDER, color=_BLUE, **shared)
+    body.scale = Vector3(x=2 * radius, y=2 * radius, z=0.1)
+    body.pose.position.z = 0.05
+    heading = Marker(id=1, type=Marker.ARROW, color=_WHITE, **shared)
+    heading.scale = Vector3(x=radius, y=radius / 4, z=radius / 4)
+    heading.pose.position.z = 0.12
+    return [body, heading]
+
+
+def _lines(name: str, lines: list[FloatArray], color: ColorRGBA, width: float, stamp: float) -> Marker:
+    marker = Marker(header=header(stamp), ns=name, type=Marker.LINE_LIST, color=color, scale=Vector3(x=width))
+    for line in lines:
+        ends = np.repeat(line, 2, axis=0)[1:-1]
+        marker.points += [Point(x=x, y=y, z=0.02) for x, y in ends.tolist()]
+    marker.action = Marker.ADD if marker.points else Marker.DELETE
+    return marker

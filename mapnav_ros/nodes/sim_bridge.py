@@ -1,0 +1,137 @@
+"""The sim_bridge node: a simulated robot behind the topics of a real one, and the clock."""
+
+import time
+
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from rclpy.clock import Clock, ClockType
+from rosgraph_msgs import msg as rosgraph_msgs
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Bool
+
+from mapnav_ros.core.errors import ErrorCode, InputError, NavigationError
+from mapnav_ros.core.frames import MAP_FRAME
+from mapnav_ros.core.geometry import STOP, Pose
+from mapnav_ros.core.messages import read_pose, read_twist
+from mapnav_ros.maps.messages import has_grid, read_grid
+from mapnav_ros.nodes.messages import LATCHED, RELIABLE, odometry_message, scan_message, time_message
+from mapnav_ros.nodes.parameters import Parameters
+from mapnav_ros.nodes.process import ProcessNode, run_node
+from mapnav_ros.nodes.scene import Scene
+from mapnav_ros.nodes.settings import CONTROL_PERIOD, SimBridgeSettings
+from mapnav_ros.nodes.tf import Broadcaster
+from mapnav_ros.srv import SetScene
+
+ODOM_FRAME, BASE_FRAME, LIDAR_FRAME = "odom", "base_link", "laser"
+_TICKS_PER_SCAN = 2
+_DISCOVERY_S = 2.0
+# Wall time for which the clock waits for the planner's command.
+_PATIENCE_S = 2.0
+
+
+class SimBridge(ProcessNode):
+    """While the planner drives, each tick waits for its command: a slow machine slows the clock."""
+
+    def __init__(self) -> None:
+        super().__init__("sim_bridge")
+        discovered_at = time.monotonic() + _DISCOVERY_S
+        self._settings = Parameters(self, SimBridgeSettings).values
+        self._scene = Scene(self._settings)
+        self._sim = self._scene.sim
+        time.sleep(max(0.0, discovered_at - time.monotonic()))
+        self._refuse_other_robots(own_publishers=0)
+
+        self._ticks = 0
+        self._contacts = 0
+        self._commanded_at = 0.0
+        self._planner_drives = False
+        self._answered = False
+        self._waiting_since: float | None = None
+
+        self._clock_publisher = self.create_publisher(rosgraph_msgs.Clock, "/clock", RELIABLE)
+        self._odom = self.create_publisher(Odometry, "odom", RELIABLE)
+        self._truth = self.create_publisher(Odometry, "ground_truth", RELIABLE)
+        self._scan = self.create_publisher(LaserScan, "scan", RELIABLE)
+        self._tf = Broadcaster(self)
+        Broadcaster(self, static=True).send(BASE_FRAME, LIDAR_FRAME, Pose(), 0.0)
+        self.create_subscription(Twist, "cmd_vel", self._on_command, 1)
+        self.create_subscription(Bool, "driving", self._on_driving, LATCHED)
+        self.create_service(SetScene, "set_scene", self._on_set_scene)
+        wall = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(CONTROL_PERIOD / self._settings.speed, self._on_timer, clock=wall)
+        self.create_timer(0.5, lambda: self._refuse_other_robots(own_publishers=1), clock=wall)
+
+    def _refuse_other_robots(self, own_publishers: int) -> None:
+        if self.count_publishers("odom") > own_publishers:
+            raise InputError(
+                f"another node publishes {self.resolve_topic_name('odom')}, and the simulation could "
+                "move its robot; use another ROS_DOMAIN_ID or namespace"
+            )
+
+    def _on_driving(self, message: Bool) -> None:
+        self._planner_drives = message.data
+
+    def _on_command(self, message: Twist) -> None:
+        try:
+            self._sim.command(read_twist(message, "cmd_vel"))
+        except InputError as error:
+            self.get_logger().warning(f"{error}; stopping", throttle_duration_sec=1.0)
+            self._sim.command(STOP)
+        self._commanded_at, self._answered = self._sim.time, True
+        if self._waiting_since is not None:
+            self._tick()
+
+    def _on_timer(self) -> None:
+        if self._answered or not self._planner_drives:
+            self._tick()
+        elif self._waiting_since is None:
+            self._waiting_since = time.monotonic()
+        elif time.monotonic() - self._waiting_since > _PATIENCE_S:
+            # The planner may be dead, so the robot brakes and time runs on until it speaks again.
+            self._sim.command(STOP)
+            self._tick(keep_waiting=True)
+
+    def _tick(self, *, keep_waiting: bool = False) -> None:
+        sim = self._sim
+        self._answered = False
+        if not keep_waiting:
+            self._waiting_since = None
+        if sim.time - self._commanded_at > self._settings.command_timeout:
+            sim.command(STOP)
+        sim.advance(CONTROL_PERIOD)
+        self._ticks += 1
+        if sim.contacts > self._contacts:
+            self._contacts = sim.contacts
+            self.get_logger().warning(f"Contact {sim.contacts}, at ({sim.pose.x:.2f}, {sim.pose.y:.2f})")
+
+        stamp = self._stamp
+        self._clock_publisher.publish(rosgraph_msgs.Clock(clock=time_message(stamp)))
+        self._tf.send(ODOM_FRAME, BASE_FRAME, sim.odometry, stamp)
+        self._truth.publish(odometry_message(sim.pose, sim.twist, stamp, MAP_FRAME, BASE_FRAME))
+        if self._ticks % _TICKS_PER_SCAN == 0:
+            self._scan.publish(scan_message(sim.scan(), stamp, LIDAR_FRAME, _TICKS_PER_SCAN * CONTROL_PERIOD))
+        # Last, because it sets off the planner's step.
+        self._odom.publish(odometry_message(sim.odometry, sim.twist, stamp, ODOM_FRAME, BASE_FRAME))
+
+    @property
+    def _stamp(self) -> float:
+        return self._ticks * CONTROL_PERIOD
+
+    def _on_set_scene(self, request: SetScene.Request, response: SetScene.Response) -> SetScene.Response:
+        try:
+            grid = read_grid(request.map) if has_grid(request.map) else None
+            self._scene.change(grid, read_pose(request.start[0], "start") if request.start else None)
+        except InputError as error:
+            response.error_code, response.error_msg = int(ErrorCode.INVALID_REQUEST), str(error)
+        except NavigationError as error:
+            response.error_code, response.error_msg = int(error.code), str(error)
+        response.stamp = time_message(self._stamp)
+        return response
+
+
+def main() -> None:
+    run_node(SimBridge)
+
+
+if __name__ == "__main__":
+    main()
