@@ -49,6 +49,6 @@ def demo(
         message = goal_message(DEMO_GOAL, grid=grid, start=DEMO_START)
         outcome, history = follow(client, message, interrupted.is_set)
     report(outcome)
-    trajectory = np.array([(moment.time_s, *moment.pose) for moment in [*history, outcome]])
+    trajectory = np.array([*((now.time_s, *now.pose) for now in history), (outcome.time_s, *outcome.pose)])
     save_picture(plot, grid, [trajectory], [(DEMO_GOAL.x, DEMO_GOAL.y)], Robot().radius)
     print(f"Saved {plot}")
