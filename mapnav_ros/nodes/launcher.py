@@ -37,7 +37,7 @@ class Launch:
         try:
             for process in self._processes:
                 self.children[process.executable] = subprocess.Popen(
-                    [*_program(process), *process.arguments],
+                    [*self.program(process), *process.arguments],
                     env=process.environment,
                     stdin=subprocess.DEVNULL,
                     stdout=self._log,
@@ -67,8 +67,7 @@ class Launch:
                 return process.executable, status
         return None
 
-
-def _program(process: Process) -> list[str]:
-    if process.package == PACKAGE:
-        return [sys.executable, "-m", f"{PACKAGE}.nodes.{process.executable}"]
-    return [process.executable]
+    def program(self, process: Process) -> list[str]:
+        if process.package == PACKAGE:
+            return [sys.executable, "-m", f"{PACKAGE}.nodes.{process.executable}"]
+        return [process.executable]

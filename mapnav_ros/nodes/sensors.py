@@ -46,7 +46,7 @@ class Sensors:
         self._scan_stamp = -math.inf
         # A scan may have to wait for the transform at its stamp.
         self._scans: deque[LaserScan] = deque(maxlen=5)
-        node.create_subscription(LaserScan, "scan", self._scans.append, NEWEST)
+        node.create_subscription(LaserScan, "scan", lambda message: self._scans.append(message), NEWEST)
         node.create_subscription(Odometry, "odom", self._on_odometry, NEWEST)
 
     def forget_until(self, stamp: float) -> None:

@@ -1,0 +1,76 @@
+"""The node table and config/, which need no ROS."""
+
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from mapnav_ros.core.errors import InputError
+from mapnav_ros.nodes.settings import PlannerSettings, SimBridgeSettings
+from mapnav_ros.nodes.table import config_folder, sim_nav
+
+
+def test_every_process_discovers_on_localhost_alone():
+    outside = {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
+        "ROS_DISCOVERY_SERVER": "robot",
+        "ROS_STATIC_PEERS": "robot",
+    }
+    environments = [process.environment for process in sim_nav({}, outside | {"ROS_DOMAIN_ID": "7"})]
+    assert environments == 3 * [{"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "7"}]
+
+
+def test_rviz_opens_where_it_can(tmp_path):
+    def opens(given, **environment):
+        return "rviz2" in [
+            process.executable for process in sim_nav(given, {"PATH": str(tmp_path), **environment})
+        ]
+
+    assert not opens({}, DISPLAY=":0")
+    with pytest.raises(InputError, match="rviz2 is not installed"):
+        opens({"rviz": "true"})
+    (tmp_path / "rviz2").touch(0o755)
+    assert opens({}, DISPLAY=":0")
+    assert not opens({})
+    assert not opens({"rviz": "False"}, DISPLAY=":0")
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"sim": "house"}, "sim:=house is not available.*use floor"),
+        ({"pose": "slam"}, "pose:=slam"),
+        ({"rough": "true"}, "rough:=true"),
+        ({"keepout": "mask.yaml"}, "keepout"),
+        ({"wrld": "a.yaml"}, "did you mean 'world'"),
+        ({"resolution": "fine"}, "not a number"),
+        ({"namespace": "my robot"}, "not a ROS name"),
+        ({"params_file": "none.yaml"}, "none.yaml: No such file"),
+    ],
+)
+def test_a_bad_argument_is_named(given, cause):
+    with pytest.raises(InputError, match=cause):
+        sim_nav(given)
+
+
+def test_a_parameter_file_without_node_names_is_refused(tmp_path):
+    (tmp_path / "flat.yaml").write_text("tolerance: 0.1")
+    with pytest.raises(InputError, match="ros__parameters"):
+        sim_nav({"params_file": str(tmp_path / "flat.yaml")})
+
+
+def test_params_yaml_holds_exactly_the_defaults():
+    sections = yaml.safe_load((config_folder() / "params.yaml").read_text())
+    shared = sections["/**"]["ros__parameters"]
+    for node, model in (("planner", PlannerSettings), ("sim_bridge", SimBridgeSettings)):
+        values = {name: value for name, value in shared.items() if name in model.model_fields}
+        assert values | sections[f"/**/{node}"]["ros__parameters"] == model().model_dump()
+
+
+def test_the_table_imports_without_the_venv():
+    """`ros2 launch` runs on the system's Python."""
+    blocked = (
+        "import sys; sys.modules.update(dict.fromkeys(['numpy', 'numba', 'pydantic', 'torch', 'typer']))"
+    )
+    subprocess.run([sys.executable, "-c", f"{blocked}; import mapnav_ros.nodes.table"], check=True)
