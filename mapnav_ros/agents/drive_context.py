@@ -114,10 +114,16 @@ def describe(
 
 
 @kernel
-def baseline(field: FloatArray, resolution: float, x: float, y: float, limits: Limits) -> float:
-    """The value that the cost-to-go alone suggests: minus the steps to the goal at full speed."""
-    cost = cost_and_slope(field, resolution, x, y)[0]
-    return float(-max(cost - GOAL_RADIUS, 0.0) / (limits.max_speed * STEP))
+def baseline(state: State, limits: Limits, field: FloatArray, resolution: float) -> float:
+    """A first guess of the value: minus the steps to face downhill and then go at full speed."""
+    x, y, yaw, _, _ = state
+    distance = cost_and_slope(field, resolution, x, y)[0] - GOAL_RADIUS
+    if distance <= 0:
+        return 0.0
+    ahead = descend(field, resolution, x, y, _RINGS[1] * horizon(limits))[-1]
+    turn = abs((math.atan2(ahead[1] - y, ahead[0] - x) - yaw + math.pi) % (2 * math.pi) - math.pi)
+    # Half of a small turn is made up by driving on during it.
+    return float(-(distance / limits.max_speed + (turn - math.sin(turn) / 2) / limits.max_turn_rate) / STEP)
 
 
 def relative_states(states: FloatArray, limits: Limits) -> FloatArray:

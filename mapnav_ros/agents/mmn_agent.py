@@ -13,7 +13,7 @@ from mapnav_ros.core.settings import Settings
 class SearchSettings(Settings):
     """The improved policy is softmax(prior_weight * logits + q_weight * Q)."""
 
-    simulations: int = Field(32, ge=0, le=10_000, description="0 acts on the prior alone")
+    simulations: int = Field(16, ge=0, le=10_000, description="0 acts on the prior alone")
     exploration: float = Field(1.0, gt=0, description="PUCT's weight on the prior, in steps")
     prior_weight: float = Field(0.9, gt=0, le=1, description="under 1 keeps the policy from collapsing")
     q_weight: float = Field(4.0, gt=0)

@@ -19,7 +19,7 @@ from mapnav_ros.navigation.checks import check_goal, check_observation, check_st
 from mapnav_ros.navigation.progress import Progress
 from mapnav_ros.navigation.pursuit import lookahead, pursue, stopping_rate, turn_by
 from mapnav_ros.navigation.route import Route
-from mapnav_ros.navigation.shield import Surroundings, kept_clear, shield
+from mapnav_ros.navigation.shield import Surroundings, kept_clear, planning_radius, shield
 from mapnav_ros.navigation.types import PLANNERS, Decision, Goal, Observation, Status
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Navigator:
         check_goal(goal, self.grid)
         x, y, _ = self.grid.to_grid_frame(Pose(goal.x, goal.y))
         reach = 2 * horizon(self._limits)
-        route = Route(self._belief, (x, y), goal.tolerance, kept_clear(self._limits), reach)
+        route = Route(self._belief, (x, y), goal.tolerance, planning_radius(self._limits), reach)
         if not route.goal_is_open and self._belief.forget_obstacles():
             route.restart()
         if not route.goal_is_open:

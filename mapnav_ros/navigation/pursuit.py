@@ -5,7 +5,7 @@ import math
 from mapnav_ros.bodies.drive import Limits, State
 from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.core.jit import kernel
-from mapnav_ros.navigation.shield import Surroundings, kept_clear, room
+from mapnav_ros.navigation.shield import Surroundings, planning_radius, room
 
 # Further off than this, the robot turns on the spot.
 _PIVOT_ANGLE = 1.0
@@ -30,11 +30,14 @@ def lookahead(speed: float, limits: Limits) -> float:
 
 
 @kernel
-def _straight_way_is_clear(around: Surroundings, state: State, x: float, y: float, needed: float) -> bool:
-    count = int(math.hypot(x - state[0], y - state[1]) / 0.03) + 1
+def _straight_way_is_clear(around: Surroundings, state: State, x: float, y: float, radius: float) -> bool:
+    """Whether it has room for `radius`, or at least leads out of a tighter spot."""
+    length, start = math.hypot(x - state[0], y - state[1]), room(around, state[0], state[1], radius)
+    count = int(length / 0.02) + 1
     for step in range(1, count + 1):
         share = step / count
         along_x, along_y = state[0] + (x - state[0]) * share, state[1] + (y - state[1]) * share
+        needed = min(start + 0.1 * share * length, radius)
         if room(around, along_x, along_y, needed) < needed - 1e-9:
             return False
     return True
@@ -45,9 +48,9 @@ def pursue(
     state: State, path: FloatArray, limits: Limits, around: Surroundings, period: float
 ) -> tuple[float, float]:
     """The speed and turn rate towards the furthest point of [N, 3] `path` that is in plain reach."""
-    needed = room(around, state[0], state[1], kept_clear(limits))
+    radius = planning_radius(limits) - 0.004
     index = len(path) - 1
-    while index > 0 and not _straight_way_is_clear(around, state, path[index, 0], path[index, 1], needed):
+    while index > 0 and not _straight_way_is_clear(around, state, path[index, 0], path[index, 1], radius):
         index -= 1
     index = max(index, min(1, len(path) - 1))
     dx, dy = path[index, 0] - state[0], path[index, 1] - state[1]
@@ -58,4 +61,4 @@ def pursue(
     curvature = 2 * abs(math.sin(bearing)) / max(math.hypot(dx, dy), 1e-3)
     speed = min(limits.max_speed, limits.max_turn_rate / max(curvature, 1e-9))
     # Where the shield holds the robot back, it still has to face the target.
-    return speed, math.copysign(min(max(speed * curvature, abs(bearing)), abs(pivot)), bearing)
+    return speed, math.copysign(min(max(speed * curvature, 3 * abs(bearing)), abs(pivot)), bearing)

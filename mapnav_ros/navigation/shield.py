@@ -22,6 +22,12 @@ def kept_clear(limits: Limits) -> float:
 
 
 @kernel
+def planning_radius(limits: Limits) -> float:
+    """The radius that routes keep free. A gap that the shield would just pass cannot be steered into."""
+    return kept_clear(limits) + 0.012
+
+
+@kernel
 def room(around: Surroundings, x: float, y: float, needed: float) -> float:
     """The exact clearance at a point, up to `needed`."""
     cells, clearance, resolution = around

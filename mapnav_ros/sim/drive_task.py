@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 
 from mapnav_ros.agents import drive_context
 from mapnav_ros.agents.drive_context import GOAL_RADIUS, command_of, describe, horizon
-from mapnav_ros.bodies.drive import LIMITS, Limits
+from mapnav_ros.bodies.drive import LIMITS, Limits, State, move, time_in_force
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
 from mapnav_ros.core.errors import InputError
 from mapnav_ros.core.jit import kernel
@@ -20,8 +20,7 @@ from mapnav_ros.maps.clearance import clearance_field
 from mapnav_ros.maps.cost_to_go import CostToGo
 from mapnav_ros.maps.descent import cost_and_slope, open_vertices
 from mapnav_ros.maps.generators import random_floor
-from mapnav_ros.navigation.shield import shield
-from mapnav_ros.sim.floor import drive
+from mapnav_ros.navigation.shield import planning_radius, shield
 from mapnav_ros.sim.task import Moments
 
 _RESOLUTION = 0.05
@@ -136,7 +135,7 @@ class DriveTask:
     def _plan(self, row: int, x: float, y: float, distance: float) -> FloatArray:
         """The cost-to-go to a point, far enough out for a robot `distance` away."""
         limits, clearance = self._limits[row], self._clearance[self._floor[row]]
-        radius = float(limits["radius"] + limits["padding"])
+        radius = planning_radius(limits)
         seeds = open_vertices(clearance, _RESOLUTION, radius, x, y, GOAL_RADIUS)
         march = CostToGo(clearance, clearance, _RESOLUTION, radius, *seeds)
         march.advance(distance + 2 * horizon(limits))
@@ -157,7 +156,7 @@ class DriveTask:
             self._floor[row] = rng.integers(settings.floors)
             clearance = self._clearance[self._floor[row]].ravel()
             places = rng.integers(len(clearance), size=400)
-            places = places[clearance[places] >= limits["radius"] + limits["padding"]]
+            places = places[clearance[places] >= planning_radius(limits)]
             if not len(places):
                 continue
             distance = settings.longest_drive * limits["max_speed"]
@@ -172,6 +171,11 @@ class DriveTask:
 
 
 @kernel
+def _state_of(row: FloatArray) -> State:
+    return row[0], row[1], row[2], row[3], row[4]
+
+
+@kernel
 def _step(
     states: FloatArray, sent: FloatArray, actions: IntArray, active: BoolArray, limits: Limits,
     delays: FloatArray, floors: IntArray, solid: IntArray, clearance: FloatArray, fields: FloatArray,
@@ -181,14 +185,17 @@ def _step(
     for row in np.flatnonzero(active):
         robot, log, cells = limits[row], sent[row], solid[floors[row]]
         around = (cells, clearance[floors[row]], _RESOLUTION)
-        state = (states[row, 0], states[row, 1], states[row, 2], states[row, 3], states[row, 4])
+        state = _state_of(states[row])
         wanted_speed, wanted_turn_rate = command_of(actions[row], robot)
         for _ in range(round(drive_context.STEP / _TICK)):
             speed, turn_rate, _ = shield(state, wanted_speed, wanted_turn_rate, log, _TICK, robot, around)
             for index in range(_LOGGED - 1):
                 log[index] = log[index + 1, 0], log[index + 1, 1], log[index + 1, 2]
             log[-1] = 0.0, speed, turn_rate
-            state, _, _ = drive(state, log, delays[row], _TICK, robot, cells, _RESOLUTION, False)
+            for index in range(_LOGGED):
+                duration = time_in_force(log, index, delays[row], _TICK)
+                if duration > 0:
+                    state = move(state, log[index, 1], log[index, 2], robot, duration)
             log[:, 0] += _TICK
             arrived[row] |= cost_and_slope(fields[row], _RESOLUTION, state[0], state[1])[0] <= GOAL_RADIUS
         # An agent that wanders off the field starts that step again, from rest.
@@ -212,8 +219,8 @@ def _describe_all(
         if cost_and_slope(field, _RESOLUTION, seen[0], seen[1])[0] == np.inf:
             seen[:2] = raw[row, :2]
         describe(
-            (seen[0], seen[1], seen[2], seen[3], seen[4]), raw[row, _COMMAND], raw[row, _COMMAND + 1],
+            _state_of(seen), raw[row, _COMMAND], raw[row, _COMMAND + 1],
             limits[row], clearance[floors[row]], field, _RESOLUTION, context[row],
         )  # fmt: skip
-        baseline[row] = drive_context.baseline(field, _RESOLUTION, raw[row, 0], raw[row, 1], limits[row])
+        baseline[row] = drive_context.baseline(_state_of(raw[row]), limits[row], field, _RESOLUTION)
     return context, baseline

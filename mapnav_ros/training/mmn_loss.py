@@ -23,18 +23,18 @@ def mmn_losses(model: MMN, windows: Steps, states: FloatArray, config: Config) -
     under_way = real * ~arrived
 
     conditioning = model.condition(context)
-    unrolled = [model.encode(observed[:, :1], conditioning)[:, 0]]
+    encoded = model.encode(observed, conditioning)
+    unrolled = [encoded[:, 0]]
     for step in range(left.shape[1] - 1):
         unrolled.append(model.transition(unrolled[-1], action[:, step], conditioning.embedding))
     latents = torch.stack(unrolled, 1)
     prediction = model.predict(latents, conditioning)
-    with torch.no_grad():
-        encoded = model.encode(observed, conditioning)
 
     policy_loss = -(policy * prediction.logits.log_softmax(-1)).sum(-1)
     value_loss = functional.smooth_l1_loss(prediction.value, target - baseline[:, :1], reduction="none", beta=0.5)
     arrival_loss = functional.binary_cross_entropy_with_logits(prediction.arrival, arrived.float(), reduction="none")
-    # The paper's d(s', s'-hat). Decoding the observation keeps the latents from collapsing to meet it.
+    # The paper's d(s', s'-hat). Both sides learn: a frozen target that shares the encoder runs away.
+    # Decoding the observation keeps the latents from collapsing instead.
     alignment_loss = (latents - encoded).square().mean(-1)
     decoding_loss = (model.decoder(latents) - observed).square().sum(-1)
     return {

@@ -25,6 +25,7 @@ def n_step_returns(
         end = start
         while end - start < n and left[end] and not explored[end]:
             end += 1
-        ahead = 0.0 if arrived[end] else baseline[end] + decay ** (end - start) * (value[end] - baseline[end])
+        residual = decay ** max(end - start, 1) * (value[end] - baseline[end])
+        ahead = 0.0 if arrived[end] else baseline[end] + residual
         returns[start] = start - end + ahead
     return returns
