@@ -6,7 +6,7 @@ layers itself. It is the twin of `MMN.transition` and `MMN.predict`, and a test 
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -97,7 +97,9 @@ class TreeSearch:
                 aligned_zeros(nodes, latent),
                 aligned_zeros(nodes, outputs),
                 np.zeros((nodes, actions), np.int32),
-                *(aligned_zeros(nodes, actions) for _ in range(3)),
+                prior=aligned_zeros(nodes, actions),
+                visits=aligned_zeros(nodes, actions),
+                q=aligned_zeros(nodes, actions),
                 phi=aligned_zeros(generated),
                 hidden=aligned_zeros(hidden),
             )
@@ -123,7 +125,8 @@ class TreeSearch:
 
         def share(thread: int) -> None:
             first, end = batch * thread // threads, batch * (thread + 1) // threads
-            _search(*self._weights, *roots, *self.trees[thread], self.exploration, first, end, result)
+            arrays: tuple[Any, ...] = (*self._weights, *roots, *self.trees[thread])
+            _search(self.exploration, first, end, result, *arrays)
 
         others = [self._pool.submit(share, thread) for thread in range(1, threads)]
         share(0)
@@ -147,12 +150,12 @@ class TreeSearch:
 
 @kernel
 def _search(
+    exploration: float, first: int, end: int, result: FloatArray,
     bases: FloatArray, head_in: FloatArray, head_out: FloatArray, head_out_bias: FloatArray,
     root_latent: FloatArray, embedding: FloatArray, head_bias: FloatArray, goal_value: FloatArray,
     noise: FloatArray,
     latent: FloatArray, output: FloatArray, children: IntArray, prior: FloatArray, visits: FloatArray,
     q: FloatArray, phi: FloatArray, hidden: FloatArray,
-    exploration: float, first: int, end: int, result: FloatArray,
 ) -> None:  # fmt: skip
     """Search roots `first` to `end`, and write logits, value, visits and Q to [4, B, actions] `result`."""
     nodes, actions = children.shape

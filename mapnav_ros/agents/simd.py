@@ -1,6 +1,7 @@
 """A matrix-vector product that stays in vector registers, which Numba's loops do not."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -22,8 +23,7 @@ def aligned_zeros(*shape: int) -> FloatArray:
     return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
-@intrinsic
-def affine(_: Any, out: Any, bias: Any, inputs: Any, weights: Any, rectify: Any) -> Any:
+def _affine(_: Any, out: Any, bias: Any, inputs: Any, weights: Any, rectify: Any) -> Any:
     """out = bias + inputs @ weights, then relu if `rectify`. For use in kernels; checks no sizes.
 
     Args:
@@ -53,8 +53,10 @@ def affine(_: Any, out: Any, bias: Any, inputs: Any, weights: Any, rectify: Any)
             with cgutils.for_range_slice(builder, index(0), inputs.nitems, index(_CHAINS)) as (first, _):
                 for chain, total in enumerate(sums):
                     row = builder.add(first, index(chain))
-                    scalar = builder.insert_element(zeros, builder.load(builder.gep(inputs.data, [row])), index(0))
-                    line = builder.load(block(weights, builder.add(builder.mul(row, out.nitems), column)), align=4)
+                    number = builder.load(builder.gep(inputs.data, [row]))
+                    scalar = builder.insert_element(zeros, number, index(0))
+                    offset = builder.add(builder.mul(row, out.nitems), column)
+                    line = builder.load(block(weights, offset), align=4)
                     product = builder.fmul(builder.shuffle_vector(scalar, zeros, lanes), line, flags=flags)
                     builder.store(builder.fadd(builder.load(total), product, flags=flags), total)
             a, b, c, d = map(builder.load, sums)
@@ -63,3 +65,6 @@ def affine(_: Any, out: Any, bias: Any, inputs: Any, weights: Any, rectify: Any)
             builder.store(builder.select(args[4], rectified, result), block(out, column), align=4)
 
     return types.void(out, bias, inputs, weights, types.boolean), emit
+
+
+affine = cast(Callable[[FloatArray, FloatArray, FloatArray, FloatArray, bool], None], intrinsic(_affine))
