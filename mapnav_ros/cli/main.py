@@ -6,6 +6,7 @@ import typer
 
 from mapnav_ros.cli import evaluate
 from mapnav_ros.cli import map as map_commands
+from mapnav_ros.cli.bench import bench
 from mapnav_ros.cli.run import run
 from mapnav_ros.core.errors import InputError
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run)
+app.command()(bench)
 app.add_typer(map_commands.app, name="map")
 app.add_typer(evaluate.app, name="eval")
 

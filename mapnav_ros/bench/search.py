@@ -1,0 +1,71 @@
+"""Tree search against mctx, from the same roots and on the shipped network."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from mapnav_ros.agents.checkpoint import SHIPPED, load_checkpoint
+from mapnav_ros.agents.interface import View
+from mapnav_ros.agents.mmn import MMN
+from mapnav_ros.agents.mmn_agent import MMNAgent, SearchSettings
+from mapnav_ros.agents.search import Roots, TreeSearch
+from mapnav_ros.bench.timing import Rival, Row, compare
+from mapnav_ros.sim.drive_task import DriveSettings, DriveTask
+
+SIMULATIONS = 100
+_ROOTS = 256
+_MOST_STEPS_DRIVEN = 12
+
+
+def one_tree(threads: int) -> Row:
+    return _against_mctx(1, threads)
+
+
+def many_trees(threads: int) -> Row:
+    return _against_mctx(_ROOTS, threads)
+
+
+def threads_against_one(threads: int) -> Row:
+    model, batches = shipped_model_and_roots(_ROOTS)
+    shared, alone = (_in_a_cycle(TreeSearch(model, SIMULATIONS, threads=n), batches) for n in (threads, 1))
+    return compare("search_threads", shared, {"ours, one thread": alone})
+
+
+def shipped_model_and_roots(batch: int) -> tuple[MMN, list[Roots]]:
+    """Moments of drives across generated floors, in batches."""
+    model, _ = load_checkpoint(SHIPPED / "drive_mmn.safetensors", body="drive")
+    agent, rng = MMNAgent(model, SearchSettings()), np.random.default_rng(0)
+    task = DriveTask(DriveSettings(floors=16), _ROOTS, rng)
+    task.reset(np.arange(_ROOTS))
+
+    def view() -> View:
+        moments = task.observe()
+        return View(moments.context, task.states(moments.raw[:, None])[:, 0], moments.baseline)
+
+    steps = rng.integers(_MOST_STEPS_DRIVEN + 1, size=_ROOTS)
+    for step in range(_MOST_STEPS_DRIVEN):
+        arrived, timed_out = task.step(agent.choose(view()).action, step < steps)
+        task.reset(np.flatnonzero(arrived | timed_out))
+    roots = agent.roots(view())
+    return model, [Roots(*(part[at : at + batch] for part in roots)) for at in range(0, _ROOTS, batch)]
+
+
+def _against_mctx(batch: int, threads: int) -> Row:
+    from mapnav_ros.bench import mctx_peer
+
+    model, batches = shipped_model_and_roots(batch)
+    on_device = [mctx_peer.to_device(roots) for roots in batches]
+    peers = {
+        f"mctx {policy}, {order}": _in_a_cycle(
+            mctx_peer.searcher(model, SIMULATIONS, policy, order), on_device
+        )
+        for policy, order in itertools.product(mctx_peer.POLICIES, mctx_peer.ORDERS)
+    }
+    ours = _in_a_cycle(TreeSearch(model, SIMULATIONS, threads=threads), batches)
+    return compare(f"search_{batch}", ours, peers)
+
+
+def _in_a_cycle(search: Callable[[Roots], object], batches: list[Roots]) -> Rival:
+    return itertools.cycle([partial(search, roots) for roots in batches])
