@@ -4,7 +4,7 @@
 # These are launch arguments too, and an argument overrides this section.
 /**:
   ros__parameters:
-    map: ""               # map file; empty: the demo map
+    map: ""               # map file; empty: the world, or else the demo map
     resolution: 0.0       # m a cell, for a map file that does not say
     world: ""             # map file of the true world; empty: the map
     start: ""             # "x,y,yaw"; empty: the origin, or a free place near it

@@ -35,6 +35,7 @@ class Displays:
         self._markers = node.create_publisher(MarkerArray, "markers", LATCHED)
         self._plan_stamp = self._belief_stamp = -math.inf
         self._belief_version = navigator.belief_version
+        self._belief_cells = 0
         self._showed_driving: bool | None = None
 
     def show_map(self, stamp: float) -> None:
@@ -47,7 +48,7 @@ class Displays:
         if (
             navigator.belief_version != self._belief_version
             and abs(stamp - self._belief_stamp) >= _BELIEF_PERIOD_S
-            and not (driving and navigator.grid.cells.size > _MAX_BELIEF_CELLS_WHILE_DRIVING)
+            and not (driving and self._belief_cells > _MAX_BELIEF_CELLS_WHILE_DRIVING)
         ):
             self._show_belief(stamp)
         if driving != self._showed_driving or (driving and abs(stamp - self._plan_stamp) >= _PLAN_PERIOD_S):
@@ -63,7 +64,9 @@ class Displays:
 
     def _show_belief(self, stamp: float) -> None:
         self._belief_stamp, self._belief_version = stamp, self._navigator.belief_version
-        self._belief.publish(grid_message(self._navigator.belief_grid(), stamp))
+        belief = self._navigator.belief_grid()
+        self._belief_cells = belief.cells.size
+        self._belief.publish(grid_message(belief, stamp))
 
 
 def _path(points: FloatArray, stamp: float) -> Path:

@@ -67,7 +67,8 @@ class Planner(ProcessNode):
         self._scene.wait_for_simulator()
 
         robot = load_robot(settings.robot)
-        grid = load_map(settings.map, settings.resolution or None) if settings.map else demo_map()
+        file = settings.map or settings.world
+        grid = load_map(file, settings.resolution or None) if file else demo_map()
         checkpoint = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
         self._navigator = Navigator(grid, robot, settings.planner, checkpoint, period=2 * CONTROL_PERIOD)
         self._navigator.warm_up()
@@ -89,7 +90,7 @@ class Planner(ProcessNode):
         self._server = GoalServer(self, self._begin, self._finish)
         # A click in rviz goes through the action, so that it can be watched and canceled like any goal.
         self._own_client = ActionClient(self, NavigateToGoal, ACTION_NAME)
-        self.get_logger().info(f"Ready: {settings.planner} on {settings.map or 'the demo map'}")
+        self.get_logger().info(f"Ready: {settings.planner} on {file or 'the demo map'}")
 
     def close(self) -> None:
         self._closing = True

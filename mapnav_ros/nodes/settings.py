@@ -9,15 +9,16 @@ CONTROL_PERIOD = 0.05
 
 
 class _MapSettings(Settings):
-    map: str = Field("", description="Map file. Empty: the demo map.")
+    map: str = Field("", description="Map file. Empty: the world, or else the demo map.")
+    world: str = Field("", description="Map file of the true world. Empty: the map.")
     resolution: float = Field(0.0, ge=0, le=100, description="m a cell, for a map file that does not say.")
     robot: str = Field("default", description="A preset's name or a robot file.")
 
 
 class SimBridgeSettings(_MapSettings, SimSettings):
-    world: str = Field("", description="Map file of the true world. Empty: the map.")
     start: str = Field("", description="x,y,yaw in the world. Empty: the origin, or a free place near it.")
-    speed: float = Field(1.0, ge=0.01, le=20, description="Simulated seconds a second, at most.")
+    # Any slower, and the planner would take the clock for stopped.
+    speed: float = Field(1.0, ge=0.25, le=20, description="Simulated seconds a second, at most.")
     command_timeout: float = Field(
         0.5, ge=0.05, le=60, description="s with no command before the base stops."
     )

@@ -52,7 +52,7 @@ SIM_NAV_ARGUMENTS = {
     "resolution": Argument("Metres a cell, for a bare image.", nodes=_BOTH),
     "rough": Argument("Whether the sensor may overrule the map.", "false", choices=("false",)),
     "keepout": Argument("A keep-out mask. This version takes none.", choices=()),
-    "world": Argument("The map of the true world, if it differs from map.", nodes=("sim_bridge",)),
+    "world": Argument("The map of the true world, if it differs from map.", nodes=_BOTH),
     "start": Argument("x,y,yaw of the robot in the world.", nodes=("sim_bridge",)),
     "speed": Argument("Simulated seconds a second, at most.", nodes=("sim_bridge",)),
     "robot": Argument("A preset's name or a robot file.", nodes=_BOTH),
@@ -96,7 +96,6 @@ def config_folder() -> Path:
 def sim_nav(given: Mapping[str, str], environment: Mapping[str, str] = os.environ) -> list[Process]:
     """The processes of sim_nav, the planner first, or an InputError that names a bad argument."""
     values = _complete(given)
-    values["map"] = values["map"] or values["world"]
     environment = dict(environment)
     keep_to_localhost(environment)
 

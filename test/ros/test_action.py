@@ -1,6 +1,6 @@
 """NavigateToGoal against the default launch."""
 
-import array
+import functools
 import json
 import math
 import subprocess
@@ -13,7 +13,7 @@ from nav_msgs.msg import OccupancyGrid, Path
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from mapnav_ros.action import NavigateToGoal
 from mapnav_ros.core.errors import ErrorCode
@@ -66,7 +66,8 @@ def test_it_crosses_the_demo_office_with_feedback_and_displays(ros):
     assert read_seconds(result.navigation_time) > result.path_length  # the top speed is 1 m/s
     assert any(plan.poses and gap(read_pose(plan.poses[-1].pose, "plan"), DEMO_GOAL) < 0.3 for plan in plans)
     assert not plans[-1].poses
-    assert "robot" in {marker.ns for item in markers for marker in item.markers}
+    shown = {marker.ns for item in markers for marker in item.markers if marker.action == Marker.ADD}
+    assert shown == {"robot", "best_rollout", "rollouts"}
 
 
 def test_a_users_own_grid_becomes_the_world_and_stays(ros, room):
@@ -161,34 +162,32 @@ def test_rviz_places_the_robot_and_sends_it_off(ros, room):
 
 
 BAD_GOALS = {
-    "NaN goal": ("goal.goal.pose.position.x = math.nan", "INVALID_REQUEST", "NaN"),
-    "short data": ("goal.map.data = goal.map.data[:-1]", "INVALID_REQUEST", "width x height"),
-    "no data": ("goal.map.data = array.array('b')", "INVALID_REQUEST", "0 cells"),
-    "no resolution": ("goal.map.info.resolution = 0.0", "INVALID_REQUEST", "resolution"),
-    "missing file": ("goal.map = OccupancyGrid(); goal.map_file = 'no.yaml'", "INVALID_REQUEST", "no.yaml"),
-    "start with no frame": ("goal.start.header.frame_id = ''", "INVALID_REQUEST", "frame"),
-    "negative tolerance": ("goal.tolerance = -1.0", "INVALID_REQUEST", "tolerance"),
-    "rough map": ("goal.rough_map = True", "INVALID_REQUEST", "rough_map"),
-    "unknown frame": ("goal.goal.header.frame_id = 'moon'", "TF_ERROR", "moon"),
-    "goal outside": ("goal.goal.pose.position.x = 50.0", "GOAL_OUTSIDE_MAP", "outside"),
-    "goal in a wall": ("goal.goal.pose.position.x = 4.0", "GOAL_OCCUPIED", "goal"),
-    "start outside": ("goal.start.pose.position.x = -5.0", "START_OUTSIDE_MAP", "outside"),
-    "start in a wall": ("goal.start.pose.position.x = 4.0", "START_OCCUPIED", "wall"),
-    "robot left in a wall": ("goal.start = PoseStamped()", "START_OCCUPIED", "wall"),
+    "NaN goal": ({"goal.pose.position.x": math.nan}, "INVALID_REQUEST", "NaN"),
+    "wrong size": ({"map.info.width": 81}, "INVALID_REQUEST", "width x height"),
+    "no data": ({"map.data": []}, "INVALID_REQUEST", "0 cells"),
+    "no resolution": ({"map.info.resolution": 0.0}, "INVALID_REQUEST", "resolution"),
+    "missing file": ({"map": OccupancyGrid(), "map_file": "no.yaml"}, "INVALID_REQUEST", "no.yaml"),
+    "start with no frame": ({"start.header.frame_id": ""}, "INVALID_REQUEST", "frame"),
+    "negative tolerance": ({"tolerance": -1.0}, "INVALID_REQUEST", "tolerance"),
+    "rough map": ({"rough_map": True}, "INVALID_REQUEST", "rough_map"),
+    "unknown frame": ({"goal.header.frame_id": "moon"}, "TF_ERROR", "moon"),
+    "goal outside": ({"goal.pose.position.x": 50.0}, "GOAL_OUTSIDE_MAP", "outside"),
+    "goal in a wall": ({"goal.pose.position.x": 4.0}, "GOAL_OCCUPIED", "goal"),
+    "start outside": ({"start.pose.position.x": -5.0}, "START_OUTSIDE_MAP", "outside"),
+    "start in a wall": ({"start.pose.position.x": 4.0}, "START_OCCUPIED", "wall"),
+    "robot left in a wall": ({"start": PoseStamped()}, "START_OCCUPIED", "wall"),
 }
 
 
-@pytest.mark.parametrize(("spoil", "code", "word"), BAD_GOALS.values(), ids=BAD_GOALS)
-def test_a_bad_goal_gives_its_cause_and_changes_nothing(ros, room, spoil, code, word):
+@pytest.mark.parametrize(("fields", "code", "word"), BAD_GOALS.values(), ids=BAD_GOALS)
+def test_a_bad_goal_gives_its_cause_and_changes_nothing(ros, room, fields, code, word):
     home, before = Pose(4, 1), room(5, 2)
     assert ros.navigate(home, grid=before, start=home).error_code == 0
     commands = len(ros.commands)
     goal = goal_message(Pose(2, 2), grid=room(8, 3, walls=[(3, 0, 5, 3)]), start=Pose(1, 1))
-    exec(
-        spoil,
-        {"math": math, "array": array, "OccupancyGrid": OccupancyGrid, "PoseStamped": PoseStamped},
-        {"goal": goal},
-    )
+    for path, value in fields.items():
+        *parents, name = path.split(".")
+        setattr(functools.reduce(getattr, parents, goal), name, value)
 
     reply = ros.result(ros.send(goal))
     assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_ABORTED, ErrorCode[code])

@@ -52,7 +52,9 @@ def test_a_fixed_world_in_a_namespace_keeps_what_the_goals_grid_lacks(launch, ro
         assert result.error_code == 0 and result.path_length > 6.5
         assert math.dist(ros.pose[:2], (7, 1)) <= 0.11
         assert any(command.linear.x > 0 for command in ros.commands)
-        assert read_grid(beliefs[-1]).occupied[5:20, 34:41].any()
+        belief = read_grid(beliefs[-1])
+        row = belief.occupied[round(1.0 / belief.resolution), 5:-5]
+        assert (row.argmax() + 5) * belief.resolution == pytest.approx(3.5, abs=0.15)
         links = {(item.header.frame_id, item.child_frame_id) for tf in transforms for item in tf.transforms}
         assert links == {("map", "odom"), ("odom", "base_link")}
         topics = {name for name, _ in ros.node.get_topic_names_and_types()}
