@@ -9,15 +9,17 @@ from mapnav_ros.core.scan import Scan
 _SIGMAS = 4.0
 _LEAST_ERROR = 0.004
 _MOST_NOISE = 0.05
+# The median size of a second difference of unit Gaussian noise.
+_MEDIAN_BEND = 0.6745 * 6**0.5
 # Beams are averaged over this many metres of surface on each side.
 _PATCH = 0.05
 
 
 def denoise(scan: Scan) -> tuple[FloatArray, FloatArray]:
     """[beams] ranges and bounds on their error. NaN is no reading, and infinity no return."""
-    return _denoise(
-        np.asarray(scan.ranges, np.float64), abs(scan.angle_increment), scan.range_min, scan.range_max
-    )
+    # A copy, since a view or a read-only array would have the kernel compiled again.
+    raw = np.array(scan.ranges, np.float64)
+    return _denoise(raw, abs(float(scan.angle_increment)), float(scan.range_min), float(scan.range_max))
 
 
 @kernel
@@ -28,7 +30,8 @@ def _noise(ranges: FloatArray) -> float:
     if not valid.any():
         return 0.0
     middles = ranges[1:-1][valid]
-    return min(float(np.median(bends[valid][middles <= middles.mean() + 1e-9])) / (0.6745 * 6**0.5), _MOST_NOISE)
+    typical = float(np.median(bends[valid][middles <= middles.mean() * (1 + 1e-9)]))
+    return min(typical / _MEDIAN_BEND, _MOST_NOISE)
 
 
 @kernel

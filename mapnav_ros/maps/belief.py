@@ -37,6 +37,7 @@ class Belief:
     Attributes:
         cells: [rows, columns] FREE, UNKNOWN, WALL, or SEEN and above.
         clearance: [rows + 1, columns + 1] metres to any cell that is not free.
+        has_unknown: the map has unknown cells.
         version: counts the changes.
     """
 
@@ -44,10 +45,12 @@ class Belief:
         self.grid, self._cap = grid, cap
         affordable = math.isqrt(_MOST_REFINED_CELLS // grid.cells.size)
         self._split = max(min(math.ceil(grid.resolution / _COARSEST - 0.01), affordable), 1)
-        self.resolution = grid.resolution / self._split
+        self.resolution = float(grid.resolution) / self._split
         self.cells = self._drawn()
         self.clearance = clearance_field(self.cells != FREE, self.resolution, cap)
         self._hopeful_clearance: FloatArray | None = None
+        self._last_scan: Scan | None = None
+        self.has_unknown = bool(grid.cells.min() < 0)
         self.version = 0
 
     @property
@@ -62,28 +65,30 @@ class Belief:
         """Whether anything that is not on the map is believed to be there."""
         return bool(self.cells.max() >= SEEN)
 
+    def cell_at(self, x: float, y: float) -> int:
+        """The cell under a point of the grid."""
+        rows, columns = self.cells.shape
+        return int(self.cells[min(int(y / self.resolution), rows - 1), min(int(x / self.resolution), columns - 1)])
+
     def update(self, scan: Scan) -> IntArray:
         """Take in a scan. Returns the flat indices of the vertices whose clearance changed."""
-        sensor = self.grid.to_grid_frame(scan.pose)
-        ranges, errors = denoise(scan)
-        changed = _integrate(
-            self.cells,
-            sensor.x / self.resolution,
-            sensor.y / self.resolution,
-            sensor.yaw + scan.angle_min,
-            scan.angle_increment,
-            ranges / self.resolution,
-            errors / self.resolution,
-            min(scan.range_max, SENSING_RANGE) / self.resolution,
-        )
-        return self._refresh(changed)
+        self._last_scan = scan
+        return self._refresh(self._mark(scan))
 
     def forget_obstacles(self) -> bool:
-        """Put the cells where an obstacle was seen back as the map has them. False if there were none."""
+        """Put the cells where an obstacle was seen back as the map has them. False if there were none.
+
+        Those in the last scan stay, and so do those close to the lidar, which may be blind there.
+        """
+        if self._last_scan is None:
+            return False
+        x, y, _ = self.grid.to_grid_frame(self._last_scan.pose)
         seen = np.flatnonzero(self.cells >= SEEN)
+        rows, columns = np.divmod(seen, self.cells.shape[1])
+        seen = seen[np.hypot(columns * self.resolution - x, rows * self.resolution - y) > self._cap]
         if len(seen):
             self.cells.ravel()[seen] = self._drawn().ravel()[seen]
-            self._refresh(seen)
+            self._refresh(np.concatenate([seen, self._mark(self._last_scan)]))
         return len(seen) > 0
 
     def to_grid(self) -> Grid:
@@ -92,8 +97,17 @@ class Belief:
         return Grid(values[self.cells], self.resolution, self.grid.origin)
 
     def _drawn(self) -> IntArray:
-        cells = self.grid.occupied * np.uint8(WALL) + self.grid.unknown * np.uint8(UNKNOWN)
+        cells = np.ascontiguousarray(self.grid.occupied * np.uint8(WALL) + self.grid.unknown * np.uint8(UNKNOWN))
         return cells.repeat(self._split, 1).repeat(self._split, 0) if self._split > 1 else cells
+
+    def _mark(self, scan: Scan) -> IntArray:
+        """Mark hits, then clear what beams passed through. Returns the flat cells that changed kind."""
+        sensor = self.grid.to_grid_frame(scan.pose)
+        ranges, errors = denoise(scan)
+        angles = float(sensor.yaw + scan.angle_min) + float(scan.angle_increment) * np.arange(len(ranges))
+        origin = float(sensor.x) / self.resolution, float(sensor.y) / self.resolution
+        reach = min(float(scan.range_max), SENSING_RANGE) / self.resolution
+        return _integrate(self.cells, origin, angles, ranges / self.resolution, errors / self.resolution, reach)
 
     def _refresh(self, changed: IntArray) -> IntArray:
         """Recompute the clearance around these flat cells."""
@@ -120,64 +134,56 @@ class Belief:
 
 
 @kernel
-def _integrate(
-    cells: IntArray,
-    x: float,
-    y: float,
-    first_angle: float,
-    increment: float,
-    ranges: FloatArray,
-    errors: FloatArray,
-    reach: float,
-) -> IntArray:
-    """Mark hits, then clear what beams passed through. Returns the flat cells that changed kind.
+def _cell_hit(
+    cells: IntArray, origin: tuple[float, float], angle: float, distance: float, error: float, found: IntArray
+) -> int:
+    """The flat cell that a return came from, or -1 if that is off the grid.
 
-    Lengths are in cells. A hit within its error of something solid is put down to that, so noise
-    does not thicken walls.
+    A return within its error of something solid is put down to that, so noise does not thicken walls.
     """
+    (x, y), cos, sin = origin, math.cos(angle), math.sin(angle)
+    near, deep = distance - error, distance + error / 2
+    count, edge = traverse(cells, x + near * cos, y + near * sin, cos, sin, 2 * error, found)
+    row, column = math.floor(y + deep * sin), math.floor(x + deep * cos)
+    on_grid = edge == np.inf and 0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]
+    if on_grid and (not count or cells[row, column] != FREE):
+        return int(row * cells.shape[1] + column)
+    return int(found[0]) if count else -1
+
+
+@kernel
+def _integrate(
+    cells: IntArray, origin: tuple[float, float], angles: FloatArray, ranges: FloatArray, errors: FloatArray,
+    reach: float,
+) -> IntArray:  # fmt: skip
+    """One scan, with lengths in cells. A cell carries _TOUCHED meanwhile, so that it counts only once."""
     flat = cells.ravel()
     found = np.empty(int(2 * reach) + 4, np.int64)
-    touched = np.empty(len(ranges) * len(found), np.int64)
-    changed = np.empty(len(ranges) * len(found), np.int64)
-    touches = changes = 0
+    touched, changed = [], []
     for beam in range(len(ranges)):
         if not ranges[beam] < reach:
             continue
-        cos, sin = math.cos(first_angle + beam * increment), math.sin(first_angle + beam * increment)
-        near, error = ranges[beam] - errors[beam], errors[beam]
-        count, edge = traverse(cells, x + near * cos, y + near * sin, cos, sin, 2 * error, found)
-        row, column = math.floor(y + (near + 1.5 * error) * sin), math.floor(x + (near + 1.5 * error) * cos)
-        if edge < np.inf or not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
-            if not count:
-                continue
-            cell = found[0]
-        else:
-            cell = found[0] if count and cells[row, column] == FREE else row * cells.shape[1] + column
-        if flat[cell] == WALL or flat[cell] >= _TOUCHED:
-            continue
-        if flat[cell] < SEEN:
-            changed[changes] = cell
-            changes += 1
-        flat[cell] = _FRESH + _TOUCHED
-        touched[touches] = cell
-        touches += 1
+        cell = _cell_hit(cells, origin, angles[beam], ranges[beam], errors[beam], found)
+        if cell >= 0 and flat[cell] != WALL and flat[cell] < _TOUCHED:
+            if flat[cell] < SEEN:
+                changed.append(cell)
+            flat[cell] = _FRESH + _TOUCHED
+            touched.append(cell)
     for beam in range(len(ranges)):
         if math.isnan(ranges[beam]):
             continue
-        cos, sin = math.cos(first_angle + beam * increment), math.sin(first_angle + beam * increment)
-        count, _ = traverse(cells, x, y, cos, sin, min(ranges[beam] - errors[beam], reach), found)
+        cos, sin, length = math.cos(angles[beam]), math.sin(angles[beam]), ranges[beam] - errors[beam]
+        count, _ = traverse(cells, origin[0], origin[1], cos, sin, min(length, reach), found)
         for cell in found[:count]:
             if flat[cell] == WALL:
                 # A beam that crosses a drawn wall is misplaced, or has gone through glass.
                 break
             if flat[cell] <= SEEN:
                 flat[cell] = FREE
-                changed[changes] = cell
-                changes += 1
+                changed.append(cell)
             elif flat[cell] < _TOUCHED:
                 flat[cell] += _TOUCHED - 1
-                touched[touches] = cell
-                touches += 1
-    for cell in touched[:touches]:
+                touched.append(cell)
+    for cell in touched:
         flat[cell] -= _TOUCHED
-    return changed[:changes].copy()
+    return np.array(changed)

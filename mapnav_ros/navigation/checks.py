@@ -1,4 +1,4 @@
-"""What the Navigator refuses before it moves."""
+"""The goals, observations and starts that the Navigator refuses."""
 
 import math
 
@@ -8,7 +8,7 @@ from mapnav_ros.bodies.robot import Robot
 from mapnav_ros.core.errors import ErrorCode, NavigationError
 from mapnav_ros.core.geometry import Pose
 from mapnav_ros.maps.clearance import exact_clearance
-from mapnav_ros.maps.grid import Grid
+from mapnav_ros.maps.grid import SOLID_FROM, Grid
 from mapnav_ros.navigation.types import Goal, Observation
 
 LEAST_TOLERANCE, MOST_TOLERANCE = 0.01, 10.0
@@ -20,11 +20,11 @@ def check_goal(goal: Goal, grid: Grid) -> None:
     if not all(map(math.isfinite, (goal.x, goal.y, goal.yaw or 0.0))):
         raise NavigationError(ErrorCode.INVALID_REQUEST, "the goal is not finite")
     if not LEAST_TOLERANCE - 1e-6 <= goal.tolerance <= MOST_TOLERANCE:
+        allowed = f"from {LEAST_TOLERANCE:g} to {MOST_TOLERANCE:g}"
         raise NavigationError(
-            ErrorCode.INVALID_REQUEST,
-            f"the tolerance is {goal.tolerance:g} m; it must be from {LEAST_TOLERANCE:g} to {MOST_TOLERANCE:g}",
+            ErrorCode.INVALID_REQUEST, f"the tolerance is {goal.tolerance:g} m; it must be {allowed}"
         )
-    if not goal.yaw_tolerance >= LEAST_TOLERANCE:
+    if not goal.yaw_tolerance >= LEAST_TOLERANCE - 1e-6:
         raise NavigationError(
             ErrorCode.INVALID_REQUEST, f"the yaw tolerance must be at least {LEAST_TOLERANCE:g} rad"
         )
@@ -40,6 +40,8 @@ def check_observation(observation: Observation) -> None:
         numbers += [*scan.pose, scan.angle_min, scan.angle_increment, min(scan.range_max, 1.0)]
     if not all(map(math.isfinite, numbers)):
         raise NavigationError(ErrorCode.INVALID_REQUEST, "the robot's pose, velocity or scan is not finite")
+    if scan and not (np.ndim(scan.ranges) == 1 and scan.range_max > 0):
+        raise NavigationError(ErrorCode.INVALID_REQUEST, "a scan needs one row of ranges and a range_max above 0")
 
 
 def check_start(pose: Pose, grid: Grid, robot: Robot) -> None:
@@ -48,6 +50,15 @@ def check_start(pose: Pose, grid: Grid, robot: Robot) -> None:
         raise NavigationError(ErrorCode.START_OUTSIDE_MAP, f"{place} is outside the map")
     x, y, _ = grid.to_grid_frame(pose)
     needed = max(robot.radius - _POSE_ERROR, robot.radius / 2)
-    walls = np.ascontiguousarray(grid.occupied).view(np.uint8)
-    if exact_clearance(walls, grid.resolution, x, y, needed) < needed - 1e-9:
+    reach = math.ceil(needed / grid.resolution) + 1
+    row, column = max(int(y / grid.resolution) - reach, 0), max(int(x / grid.resolution) - reach, 0)
+    window = grid.cells[row : row + 2 * reach + 1, column : column + 2 * reach + 1]
+    walls, resolution = np.ascontiguousarray(window >= SOLID_FROM, np.uint8), float(grid.resolution)
+    x, y = float(x - column * resolution), float(y - row * resolution)
+    if exact_clearance(walls, resolution, x, y, needed) < needed - 1e-9:
         raise NavigationError(ErrorCode.START_OCCUPIED, f"{place} is in a wall")
+
+
+def check_on_map(pose: Pose, grid: Grid) -> None:
+    if not grid.contains(pose.x, pose.y):
+        raise NavigationError(ErrorCode.LOST, f"the robot at ({pose.x:.2f}, {pose.y:.2f}) has left the map")

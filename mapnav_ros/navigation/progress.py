@@ -4,48 +4,72 @@ import math
 
 from mapnav_ros.bodies.robot import Robot
 from mapnav_ros.core.errors import ErrorCode, NavigationError
-from mapnav_ros.navigation.route import Point, Route
+from mapnav_ros.navigation.route import Route
+from mapnav_ros.navigation.types import Point
 
-_STUCK_AFTER = 12.0
+# All in seconds.
 _FALLBACK_FOR = 0.5
+_STUCK_AFTER = 12.0
+_LEAST_TIMEOUT = 300.0
+# How long something that has been seen blocking the only way gets to move off.
+_PATIENCE = 5.0
 
 
 class Progress:
-    """Watches the cost-to-go fall. Its clock runs only while the Navigator is stepped.
-
-    Attributes:
-        elapsed: seconds spent on this goal.
-    """
+    """Watches the cost-to-go fall. Its clock runs only while the Navigator is stepped."""
 
     def __init__(self, robot: Robot) -> None:
         self._stride = min(0.05, 0.2 * robot.max_speed)
         self._speed = robot.max_speed
         turning_round = math.pi / robot.max_turn_rate + robot.max_turn_rate / robot.max_turn_accel
         self._stalled_after = turning_round + 2 * math.sqrt(2 * self._stride / robot.max_accel)
-        self.elapsed = self._advanced_at = self._fallback_until = self._longest = 0.0
+        self._elapsed = self._longest_drive = 0.0
+        self._waited = self._blocked = self._fallback_until = 0.0
         self._anchor: Point | None = None
+        self._may_forget = True
 
     @property
     def stalled(self) -> bool:
         """From a stall until a moment after the robot is under way again."""
-        return self.elapsed < self._fallback_until
+        return self._elapsed < self._fallback_until
 
-    def excuse(self) -> None:
-        """Waiting for a plan is no stall."""
-        self._advanced_at = self.elapsed
+    @property
+    def stalled_for_good(self) -> bool:
+        """The fallback has had its turn too."""
+        return self._waited > 2 * self._stalled_after
 
-    def update(self, route: Route, position: Point) -> None:
-        """Raises STUCK or TIMEOUT when it is time to give up."""
+    def tick(self, dt: float) -> None:
+        """Count any step. Raises TIMEOUT, which ends whatever else would go on for ever."""
+        self._elapsed += dt
+        if self._elapsed > _LEAST_TIMEOUT + 10 * self._longest_drive:
+            raise NavigationError(ErrorCode.TIMEOUT, f"the goal was not reached in {self._elapsed:.0f} s")
+
+    def driving(self, route: Route, position: Point, dt: float) -> None:
+        """Count a step with a route to follow. Raises STUCK when it is time to give up."""
+        self._waited += dt
         cost = route.cost(position)
         # The anchor is priced on the present field, so a new plan is neither progress nor a setback.
         anchor_cost = route.cost(self._anchor) if self._anchor else math.inf
         if cost < anchor_cost - self._stride:
-            self._anchor, self._advanced_at = position, self.elapsed
-            self._longest = max(self._longest, cost / self._speed)
-        waited = self.elapsed - self._advanced_at
-        if waited > self._stalled_after:
-            self._fallback_until = self.elapsed + _FALLBACK_FOR
-        if waited > 2 * self._stalled_after + _STUCK_AFTER:
-            raise NavigationError(ErrorCode.STUCK, f"the robot came no closer to the goal for {waited:.0f} s")
-        if self.elapsed > 300 + 10 * self._longest:
-            raise NavigationError(ErrorCode.TIMEOUT, f"the goal was not reached in {self.elapsed:.0f} s")
+            self._anchor, self._waited, self._blocked = position, 0.0, 0.0
+            self._longest_drive = max(self._longest_drive, cost / self._speed)
+        if self._waited > self._stalled_after:
+            self._fallback_until = self._elapsed + _FALLBACK_FOR
+        if self._waited > 2 * self._stalled_after + _STUCK_AFTER:
+            raise NavigationError(
+                ErrorCode.STUCK, f"the robot came no closer to the goal for {self._waited:.0f} s"
+            )
+
+    def blocked(self, route: Route, error: NavigationError, dt: float) -> None:
+        """Count a step with no route. Raises `error` when it is time to give up.
+
+        What blocks the way may move, so the robot waits. What it no longer sees may have moved already,
+        so once for each goal it forgets that and tries again.
+        """
+        self._blocked += dt
+        if not route.belief.has_obstacles or (self._blocked > _PATIENCE and not self._may_forget):
+            raise error
+        if self._blocked > _PATIENCE:
+            self._may_forget, self._blocked = False, 0.0
+            route.belief.forget_obstacles()
+            route.restart()

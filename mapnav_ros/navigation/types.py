@@ -9,6 +9,8 @@ from mapnav_ros.core.scan import Scan
 
 PLANNERS = ("mmn", "policy", "pursuit")
 
+Point = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Goal:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.core.errors import ErrorCode, NavigationError
-from mapnav_ros.core.geometry import STOP, Pose
+from mapnav_ros.core.geometry import Pose
 from mapnav_ros.maps.grid import Grid
 from mapnav_ros.navigation.navigator import Navigator
 from mapnav_ros.navigation.types import Goal, Observation
@@ -60,7 +60,7 @@ def run_episode(
     fallbacks = 0
 
     def tick() -> None:
-        sim.advance(TICK)
+        sim.advance(min(navigator.period, TICK))
         rows.append((round(sim.time, 6), *sim.pose))
 
     navigator.reset()
@@ -82,7 +82,7 @@ def run_episode(
             tick()
     except NavigationError as refusal:
         error = refusal
-    while sim.twist != STOP:
+    while not sim.settled:
         tick()
 
     trajectory = np.array(rows)

@@ -8,7 +8,7 @@ from pydantic import Field
 from mapnav_ros.bodies.drive import CommandLog, Limits, State, limits_of, move, pieces, time_in_force
 from mapnav_ros.bodies.robot import Robot
 from mapnav_ros.core.arrays import FloatArray, IntArray
-from mapnav_ros.core.geometry import Pose, Twist, wrap_angle
+from mapnav_ros.core.geometry import STOP, Pose, Twist, wrap_angle
 from mapnav_ros.core.jit import kernel
 from mapnav_ros.core.scan import Scan
 from mapnav_ros.core.settings import Settings
@@ -62,6 +62,13 @@ class FloorSim:
         return Twist(*self._state[3:])
 
     @property
+    def settled(self) -> bool:
+        """At rest, with no command to move in force or on its way."""
+        sent, delay = self._commands.sent(self.time), self.settings.command_delay
+        to_come = [row for index, row in enumerate(sent) if time_in_force(sent, index, delay, math.inf) > 1e-9]
+        return self.twist == STOP and not any(row[1:].any() for row in to_come)
+
+    @property
     def overlaps(self) -> bool:
         """Whether the body is inside something, as it can be after `place`."""
         radius = self.robot.radius
@@ -80,8 +87,8 @@ class FloorSim:
         self._state = (*world.to_grid_frame(pose), *twist)
 
     def command(self, twist: Twist) -> None:
-        """The wheels follow this, after the delay, until the next command."""
-        self._commands.add(self.time, *twist)
+        """The wheels follow this, after the delay, until the next command. One that is not finite is a stop."""
+        self._commands.add(self.time, *(twist if all(map(math.isfinite, twist)) else STOP))
 
     def advance(self, dt: float) -> None:
         before = Pose(*self._state[:3])

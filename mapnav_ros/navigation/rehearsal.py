@@ -1,0 +1,35 @@
+"""A few control steps in an empty room, which between them run every kernel."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mapnav_ros.bodies.robot import Robot
+from mapnav_ros.core.geometry import STOP, Pose
+from mapnav_ros.core.scan import Scan
+from mapnav_ros.maps.grid import Grid
+from mapnav_ros.navigation.destination import in_sight
+from mapnav_ros.navigation.types import Goal, Observation
+
+if TYPE_CHECKING:
+    from mapnav_ros.navigation.navigator import Navigator
+
+
+def rehearsal_room(robot: Robot) -> Grid:
+    return Grid(np.zeros((12, 12), np.int8), robot.padded_radius + 0.2)
+
+
+def rehearse(navigator: "Navigator") -> None:
+    """Step a navigator whose map is the rehearsal room."""
+    unit = navigator.grid.resolution
+    start, goal = Pose(2 * unit, 2 * unit, math.pi / 4), Pose(10 * unit, 10 * unit)
+    navigator.set_goal(Goal(goal.x, goal.y, math.pi))
+    # A first plan, a new one round an obstacle, the last stretch, and the turn on the goal.
+    last_stretch = Pose(goal.x - 0.15, goal.y)
+    for pose, reach in ((start, math.inf), (start, 2 * unit), (last_stretch, math.inf), (goal, math.inf)):
+        navigator.step(Observation(0.0, pose, STOP, Scan(pose, np.full(1, reach), 0.0, 0.01, 0.0, 3 * unit)))
+        navigator.path()
+        navigator.rollouts()
+    # Only a robot in trouble asks this.
+    in_sight(np.zeros((1, 1), np.uint8), unit, 0.0, 0.0, 0.0, 0.0)

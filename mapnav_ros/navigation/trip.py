@@ -1,0 +1,110 @@
+"""The way to one goal: who steers at each step, and what they ask for. All in the grid frame."""
+
+import math
+from typing import TYPE_CHECKING
+
+from mapnav_ros.agents.drive_context import horizon
+from mapnav_ros.bodies.drive import State, limits_of
+from mapnav_ros.bodies.robot import Robot
+from mapnav_ros.core.arrays import FloatArray
+from mapnav_ros.core.geometry import Twist
+from mapnav_ros.maps.belief import Belief
+from mapnav_ros.navigation.arrival import FINAL_APPROACH, Arrival, at_rest
+from mapnav_ros.navigation.progress import Progress
+from mapnav_ros.navigation.pursuit import lookahead, pursue
+from mapnav_ros.navigation.route import Route, Way
+from mapnav_ros.navigation.shield import Surroundings, planning_radius, shield
+from mapnav_ros.navigation.types import Decision, Goal, Status
+
+if TYPE_CHECKING:
+    from mapnav_ros.agents.driver import Driver
+
+# Vertices planned in one step: few under way, and more while the robot stands waiting for a route.
+BUDGET_MOVING, BUDGET_WAITING = 250_000, 2_000_000
+
+
+class Trip:
+    """Raises GOAL_OCCUPIED if the robot fits nowhere near the goal.
+
+    Args:
+        driver: the learned planner, or None for pure pursuit.
+
+    Attributes:
+        state: the robot's at the last step, or None before the first.
+        searched: the learned planner was asked at the last step.
+    """
+
+    def __init__(
+        self, goal: Goal, belief: Belief, robot: Robot, driver: "Driver | None", period: float
+    ) -> None:
+        self._belief, self._robot, self._driver, self._period = belief, robot, driver, period
+        limits = self._limits = limits_of(robot)
+        self.route = Route(belief, (goal.x, goal.y), goal.tolerance, planning_radius(limits), 2 * horizon(limits))
+        # What was seen on the goal during an earlier trip may be long gone.
+        if not self.route.goal_is_open and belief.forget_obstacles():
+            self.route.restart()
+        if not self.route.goal_is_open:
+            raise self.route.goal_occupied()
+        self._progress, self._arrival = Progress(robot), Arrival(goal, limits, period)
+        self.state: State | None = None
+        self.searched = False
+
+    def step(self, state: State, sent: FloatArray, dt: float) -> Decision:
+        """Raises NavigationError to give up.
+
+        Args:
+            sent: [N, 3] age, speed and turn rate of the latest commands, oldest first.
+            dt: seconds since the last step.
+        """
+        self.state, self.searched = state, False
+        position, route, arrival = state[:2], self.route, self._arrival
+        self._progress.tick(dt)
+        way = self._plan(state, dt)
+        if way is None:
+            return Decision(Status.PLANNING)
+        self._progress.driving(route, position, dt)
+        arrival.update(state, way, self._progress.stalled_for_good and route.sees_goal(position))
+        if arrival.complete(state, sent):
+            return Decision(Status.REACHED)
+
+        wanted, fallback = (arrival.command(state), False) if arrival.parked else self._steer(state, way, sent)
+        speed = min(wanted.speed, arrival.speed_limit(way))
+        *command, shielded = shield(state, speed, wanted.turn_rate, sent, self._period, self._limits, self._around)
+        remaining = min(route.cost((way.points[0, 0], way.points[0, 1])), way.to_end)
+        return Decision(
+            Status.ARRIVING if arrival.parked else Status.DRIVING,
+            Twist(*command),
+            distance_remaining=remaining,
+            time_remaining=remaining / self._robot.max_speed,
+            fallback=fallback,
+            shielded=bool(shielded),
+        )
+
+    @property
+    def _around(self) -> Surroundings:
+        return self._belief.cells, self._belief.clearance, self._belief.resolution
+
+    def _plan(self, state: State, dt: float) -> Way | None:
+        """The way ahead, or None while the robot has to wait."""
+        route, position, speed = self.route, state[:2], state[3]
+        waiting = at_rest(state) and (route.field is None or route.error is not None)
+        route.advance(position, BUDGET_WAITING if waiting else BUDGET_MOVING)
+        if route.error:
+            self._progress.blocked(route, route.error, dt)
+            return None
+        return route.way(position, max(lookahead(speed, self._limits), self._arrival.braking_distance(speed)))
+
+    def _steer(self, state: State, way: Way, sent: FloatArray) -> tuple[Twist, bool]:
+        """The wanted command, and whether pure pursuit gave it in place of the learned planner."""
+        if self._driver is None or way.to_end < FINAL_APPROACH:
+            return self._pursue(state, way), False
+        # The learned planner reads the field around the robot, so it is no use off the field.
+        if self._progress.stalled or self.route.field is None or self.route.cost(state[:2]) == math.inf:
+            return self._pursue(state, way), True
+        self.searched = True
+        last = Twist(*sent[-1, 1:].tolist())
+        return Twist(*self._driver.command(state, last, self._belief, self.route.field)), False
+
+    def _pursue(self, state: State, way: Way) -> Twist:
+        count = way.points[:, 2].searchsorted(lookahead(state[3], self._limits)) + 1
+        return Twist(*pursue(state, way.points[:count], self._limits, self._around, self._period))
