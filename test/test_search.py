@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from mapnav_ros.agents.interface import Shape
-from mapnav_ros.agents.mmn import MMN, Conditioning, NetworkSettings
+from mapnav_ros.agents.mmn import MMN
+from mapnav_ros.agents.network import Conditioning, NetworkSettings
 from mapnav_ros.agents.search import Roots, TreeSearch
 
 # actions, embedding, latent, hidden. 30 actions fill one vector of outputs, and 31 spill into a second.

@@ -2,24 +2,26 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import safetensors
 import safetensors.torch
 import torch
 
-from mapnav_ros.agents.interface import Shape
-from mapnav_ros.agents.mmn import MMN, NetworkSettings
+from mapnav_ros.agents.interface import Agent, Shape
+from mapnav_ros.agents.kinds import Kind, new_agent
+from mapnav_ros.agents.mmn_agent import SearchSettings
+from mapnav_ros.agents.network import Network, NetworkSettings
 from mapnav_ros.core.errors import InputError
 from mapnav_ros.core.files import write_atomically
-from mapnav_ros.core.settings import Settings, validate
+from mapnav_ros.core.settings import validate
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "data" / "checkpoints"
 _KEY = "mapnav_ros"
 
 
-class Description(Settings):
+class Description(Kind):
     """What a checkpoint is and how it came to be.
 
     Attributes:
@@ -28,22 +30,34 @@ class Description(Settings):
     """
 
     format_version: int = FORMAT_VERSION
-    agent: Literal["mmn"]
-    body: str
-    mode: str
     shape: Shape
+    network: NetworkSettings = NetworkSettings()
+    search: SearchSettings = SearchSettings()
     config: dict[str, Any]
     seed: int
     steps: int
     training_seconds: float
 
 
-def save_checkpoint(path: Path, model: MMN, description: Description) -> None:
+def save_checkpoint(path: Path, model: Network, description: Description) -> None:
     write_atomically(path, safetensors.torch.save(model.state_dict(), {_KEY: description.model_dump_json()}))
 
 
-def load_checkpoint(path: Path, body: str) -> tuple[MMN, Description]:
-    """A model for this body, or an InputError that says what the file is instead."""
+def load_agent(
+    kind: Kind, shape: Shape, path: Path | None = None, *, seed: int = 0, **search: Any
+) -> tuple[Agent, Network]:
+    """The agent of a checkpoint, by default the shipped one, with these SearchSettings changed."""
+    if path is None:
+        path = SHIPPED / f"{kind.name}.safetensors"
+        if not path.is_file():
+            raise InputError(f"no {kind.name} checkpoint is shipped; train one and pass it as the checkpoint")
+    model, description = load_checkpoint(Path(path), kind, shape)
+    settings = validate(SearchSettings, description.search.model_dump() | search, "search")
+    return new_agent(model, settings, seed=seed), model
+
+
+def load_checkpoint(path: Path, kind: Kind, shape: Shape) -> tuple[Network, Description]:
+    """A model of this kind, or an InputError that says what the file is instead."""
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint file")
     try:
@@ -58,11 +72,16 @@ def load_checkpoint(path: Path, body: str) -> tuple[MMN, Description]:
     if version != FORMAT_VERSION:
         raise InputError(f"{path}: checkpoint format {version}; this release reads format {FORMAT_VERSION}")
     description = validate(Description, header, path)
-    if description.body != body:
-        raise InputError(f"{path}: a checkpoint for the body '{description.body}', not '{body}'")
+    for key in ("body", "agent", "mode", "variant"):
+        if getattr(description, key) != getattr(kind, key):
+            raise InputError(
+                f"{path}: a checkpoint for the {key} '{getattr(description, key)}', not '{getattr(kind, key)}'"
+            )
+    if description.shape != shape:
+        raise InputError(f"{path}: made for the sizes {tuple(description.shape)}, not {tuple(shape)}")
     # On the meta device, a false description allocates nothing and no random number is drawn.
     with torch.device("meta"):
-        model = MMN(description.shape, validate(NetworkSettings, description.config.get("network", {}), path))
+        model = description.new_model(shape, description.network)
     expected = {name: (tensor.shape, tensor.dtype) for name, tensor in model.state_dict().items()}
     if {name: (tensor.shape, tensor.dtype) for name, tensor in tensors.items()} != expected:
         raise InputError(f"{path}: its weights do not fit the network that it describes")

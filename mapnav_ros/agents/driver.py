@@ -1,28 +1,28 @@
 """A trained agent at the wheel of a differential drive."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from mapnav_ros.agents import drive_context
-from mapnav_ros.agents.checkpoint import SHIPPED, load_checkpoint
+from mapnav_ros.agents.checkpoint import load_agent
 from mapnav_ros.agents.drive_context import SHAPE
-from mapnav_ros.agents.interface import View
-from mapnav_ros.agents.mmn_agent import MMNAgent, SearchSettings
+from mapnav_ros.agents.interface import Agent, View
+from mapnav_ros.agents.kinds import Kind
+from mapnav_ros.agents.mmn_agent import MMNAgent
 from mapnav_ros.bodies.drive import State, limits_of
 from mapnav_ros.bodies.robot import Robot
 from mapnav_ros.core.arrays import FloatArray
-from mapnav_ros.core.errors import InputError
 from mapnav_ros.core.geometry import Twist
-from mapnav_ros.core.settings import validate
 from mapnav_ros.maps.belief import Belief
 
 _ROLLOUTS = 5
 
 
 class Driver:
-    def __init__(self, agent: MMNAgent, robot: Robot) -> None:
+    def __init__(self, agent: Agent, robot: Robot) -> None:
         self.agent, self._robot = agent, robot
         self._limits = limits_of(robot)
 
@@ -38,6 +38,8 @@ class Driver:
     @torch.inference_mode()
     def rollouts(self) -> list[FloatArray]:
         """[K, 2] each, in the robot's frame: the last search's best lines, decoded from their latents."""
+        if not isinstance(self.agent, MMNAgent):
+            return []
         search = self.agent.search
         states = self.agent.model.decoder(torch.from_numpy(search.trees[0].latent)).numpy()
         points = (states[:, :2] - states[0, :2]) * self._robot.max_speed
@@ -45,9 +47,6 @@ class Driver:
 
 
 def load_driver(planner: str, checkpoint: Path | None, robot: Robot) -> Driver:
-    path = Path(checkpoint or SHIPPED / "drive_mmn.safetensors")
-    model, description = load_checkpoint(path, body="drive")
-    if description.shape != SHAPE:
-        raise InputError(f"{path}: made for inputs {tuple(description.shape)}, not {tuple(SHAPE)}")
-    search = description.config.get("search", {}) | ({"simulations": 0} if planner == "policy" else {})
-    return Driver(MMNAgent(model, validate(SearchSettings, search, path)), robot)
+    kind = Kind(agent="mah" if planner == "mah" else "mmn")
+    search: dict[str, Any] = {"simulations": 0} if planner == "policy" else {}
+    return Driver(load_agent(kind, SHAPE, checkpoint, **search)[0], robot)

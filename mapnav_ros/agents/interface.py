@@ -1,6 +1,6 @@
 """What passes between a task and an agent."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from mapnav_ros.core.arrays import FloatArray, IntArray
 
@@ -33,3 +33,23 @@ class Choice(NamedTuple):
     action: IntArray
     policy: FloatArray
     value: FloatArray
+
+
+class Moments(NamedTuple):
+    """B moments of a task, as float32.
+
+    Attributes:
+        context, baseline: as in a View.
+        raw: [B, R] the body's state, from which observations relative to any moment follow.
+    """
+
+    context: FloatArray
+    baseline: FloatArray
+    raw: FloatArray
+
+
+class Agent(Protocol):
+    def choose(self, view: View) -> Choice: ...
+
+    def refresh(self) -> None:
+        """Take up what the model has learned since the last call."""

@@ -112,8 +112,7 @@ class TreeSearch:
     def load_weights(self) -> None:
         """Copy the model's weights again, after it has learned."""
         model, (bases, head_in, head_out, head_out_bias) = self.model, self._weights
-        parts = model.bases_in, model.bases_action, model.bases_out
-        bases[:] = torch.cat([part.flatten(1) for part in parts], 1).numpy()
+        bases[:] = torch.cat([part.flatten(1) for part in model.bases()], 1).numpy()
         head_in[:] = model.head_in.weight.T.numpy()
         head_out[:, : model.head_out.out_features] = model.head_out.weight.T.numpy()
         head_out_bias[: model.head_out.out_features] = model.head_out.bias.numpy()

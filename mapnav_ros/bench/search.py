@@ -9,6 +9,8 @@ import numpy as np
 from mapnav_ros.agents.checkpoint import SHIPPED, load_checkpoint
 from mapnav_ros.agents.interface import View
 from mapnav_ros.agents.mmn import MMN
+from mapnav_ros.agents.kinds import Kind
+from mapnav_ros.agents.mmn import MMN
 from mapnav_ros.agents.mmn_agent import MMNAgent, SearchSettings
 from mapnav_ros.agents.search import Roots, TreeSearch
 from mapnav_ros.bench.timing import Rival, Row, compare
@@ -35,7 +37,8 @@ def threads_against_one(threads: int) -> Row:
 
 def shipped_model_and_roots(batch: int) -> tuple[MMN, list[Roots]]:
     """Moments of drives across generated floors, in batches."""
-    model, _ = load_checkpoint(SHIPPED / "drive_mmn.safetensors", body="drive")
+    model, _ = load_checkpoint(SHIPPED / "drive_mmn.safetensors", Kind(), DriveTask.shape)
+    assert isinstance(model, MMN)
     agent, rng = MMNAgent(model, SearchSettings()), np.random.default_rng(0)
     task = DriveTask(DriveSettings(floors=16), _ROOTS, rng)
     task.reset(np.arange(_ROOTS))

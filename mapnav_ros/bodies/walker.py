@@ -65,6 +65,15 @@ def cell_of(state: FloatArray, rows: int) -> tuple[int, int]:
 
 
 @kernel
+def cells_of(states: FloatArray, rows: int) -> IntArray:
+    """[B, 2] the cell of each state."""
+    cells = np.empty((len(states), 2), np.int64)
+    for index, state in enumerate(states):
+        cells[index] = cell_of(state, rows)
+    return cells
+
+
+@kernel
 def step(state: FloatArray, walls: BoolArray, action: int) -> None:
     """Take one agent step, in place."""
     advance(state, walls, action, FRAMES_PER_STEP)

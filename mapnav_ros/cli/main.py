@@ -8,6 +8,7 @@ from mapnav_ros.cli import evaluate
 from mapnav_ros.cli import map as map_commands
 from mapnav_ros.cli.bench import bench
 from mapnav_ros.cli.run import run
+from mapnav_ros.cli.train import train
 from mapnav_ros.core.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run)
+app.command()(train)
 app.command()(bench)
 app.add_typer(map_commands.app, name="map")
 app.add_typer(evaluate.app, name="eval")

@@ -1,7 +1,9 @@
 """The decorator of every compiled kernel."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,10 +22,22 @@ def kernel(function: Function) -> Function:
     if hasattr(compiled, "py_func"):  # not so under NUMBA_DISABLE_JIT
         # Numba would keep a cached caller after an update to a kernel that it calls in another
         # file, so the cache is stamped with those files too.
-        sources = {inspect.getfile(function)}
-        for value in function.__globals__.values():
-            sources |= vars(value).get("kernel_sources", set()) if hasattr(value, "py_func") else set()
-        compiled.kernel_sources = sources
-        stamp = sorted((name, Path(name).stat().st_mtime) for name in sources)
-        compiled._cache._cache_file._source_stamp = stamp
+        compiled._cache._cache_file._source_stamp = sorted(_sources(function.__module__))
     return cast(Function, compiled)
+
+
+@cache
+def _sources(name: str) -> set[tuple[str, float]]:
+    """This module and those of the package whose compiled code it can reach, with their files' times."""
+    module = sys.modules[name]
+    sources = {(name, Path(inspect.getfile(module)).stat().st_mtime)}
+    for value in list(vars(module).values()):
+        if inspect.ismodule(value):
+            home = value.__name__
+        elif type(value).__module__.startswith("numba.core"):
+            home = getattr(value, "__module__", "")
+        else:
+            continue
+        if home != name and home.startswith("mapnav_ros."):
+            sources |= _sources(home)
+    return sources

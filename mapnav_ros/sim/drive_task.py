@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 
 from mapnav_ros.agents import drive_context
 from mapnav_ros.agents.drive_context import GOAL_RADIUS, command_of, describe, horizon
+from mapnav_ros.agents.interface import Moments
 from mapnav_ros.bodies.drive import LIMITS, Limits, State, move, time_in_force
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
 from mapnav_ros.core.errors import InputError
@@ -21,7 +22,6 @@ from mapnav_ros.maps.cost_to_go import CostToGo
 from mapnav_ros.maps.descent import cost_and_slope, open_vertices
 from mapnav_ros.maps.generators import random_floor
 from mapnav_ros.navigation.shield import planning_radius, shield
-from mapnav_ros.sim.task import Moments
 
 _RESOLUTION = 0.05
 _TICK = 0.1
@@ -106,7 +106,13 @@ class DriveTask:
         limits = np.ascontiguousarray(raw[:, 0, _ROBOT:], np.float64).view(LIMITS)[:, 0]
         return drive_context.relative_states(raw[..., :5], limits)
 
-    def relabel(self, row: int, raw: FloatArray) -> Moments | None:
+    def relabel(self, rows: IntArray, episodes: list[FloatArray]) -> tuple[IntArray, Moments | None]:
+        each = [self._relabel(row, raw) for row, raw in zip(rows.tolist(), episodes, strict=True)]
+        lengths = np.array([len(moments.raw) if moments else 0 for moments in each])
+        parts = zip(*filter(None, each), strict=True)
+        return lengths, Moments(*map(np.concatenate, parts)) if lengths.any() else None
+
+    def _relabel(self, row: int, raw: FloatArray) -> Moments | None:
         raw = raw.astype(np.float64)
         last = self._rng.integers(len(raw))
         travelled = float(np.hypot(*np.diff(raw[: last + 1, :2], axis=0).T).sum())
@@ -167,7 +173,7 @@ class DriveTask:
             if len(places) >= _EPISODES_PER_GOAL:
                 self._starts[row] = places[:_EPISODES_PER_GOAL].tolist()
                 return
-        raise InputError("task: the robots are too large or too slow to get anywhere on these floors")
+        raise InputError("drive: the robots are too large or too slow to get anywhere on these floors")
 
 
 @kernel

@@ -1,22 +1,9 @@
 """What the trainer needs of a body in its world."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from mapnav_ros.agents.interface import Shape
+from mapnav_ros.agents.interface import Moments, Shape
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
-
-
-class Moments(NamedTuple):
-    """B moments of a task, as float32.
-
-    Attributes:
-        context, baseline: as in a View.
-        raw: [B, R] the body's state in the task's own layout.
-    """
-
-    context: FloatArray
-    baseline: FloatArray
-    raw: FloatArray
 
 
 class Task(Protocol):
@@ -37,5 +24,9 @@ class Task(Protocol):
     def states(self, raw: FloatArray) -> FloatArray:
         """[B, K, R] raw states as [B, K, state] observations, under the context of each row's first."""
 
-    def relabel(self, row: int, raw: FloatArray) -> Moments | None:
-        """The row's episode [T, R] again, up to its arrival at a goal picked from the places it visited."""
+    def relabel(self, rows: IntArray, episodes: list[FloatArray]) -> tuple[IntArray, Moments | None]:
+        """Give the episodes that these rows have just played, each [T, R], a goal that they visited.
+
+        Returns:
+            How many states each now has up to its arrival, or 0 for none, and all those states end to end.
+        """

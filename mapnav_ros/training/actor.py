@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mapnav_ros.agents.interface import Choice, View
-from mapnav_ros.agents.mmn_agent import MMNAgent
+from mapnav_ros.agents.interface import Agent, Choice, Moments, View
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
-from mapnav_ros.sim.task import Moments, Task
+from mapnav_ros.sim.task import Task
 from mapnav_ros.training.config import Config
 from mapnav_ros.training.replay import Steps
 from mapnav_ros.training.returns import n_step_returns
@@ -31,10 +30,11 @@ class Actor:
     outcomes: success, steps and the first baseline of each episode ended, for the caller to drain.
     """
 
-    def __init__(self, task: Task, agent: MMNAgent, config: Config, rng: np.random.Generator) -> None:
+    def __init__(self, task: Task, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         self.task, self.agent, self._config, self._rng = task, agent, config, rng
         self.outcomes: list[tuple[bool, int, float]] = []
         self._rows = np.arange(config.environments)
+        self._random_shares = config.random_actions ** np.linspace(1, config.random_spread, len(self._rows))
         self._length = np.zeros_like(self._rows)
         self._arrived = self._timed_out = np.zeros(len(self._rows), bool)
         self._episodes: Played | None = None
@@ -44,7 +44,7 @@ class Actor:
         """One step of every environment. Returns the episodes that ended, and their relabellings."""
         moments = self.task.observe()
         choice = self._choose(moments)
-        explored = self._rng.random(len(self._rows)) < self._config.random_actions
+        explored = self._rng.random(len(self._rows)) < self._random_shares
         action = np.where(explored, self._rng.integers(self.task.shape.actions, size=len(explored)), choice.action)
         self._record(Played(*moments, action, choice.policy, choice.value, explored))
 
@@ -84,15 +84,12 @@ class Actor:
         # Hindsight (appendix A.2): a visited place becomes the goal, the episode ends on getting
         # there, and values and policies are searched again under the new context.
         chance = np.where(arrived, config.relabel_successes, config.relabel_failures)
-        hindsight = {
-            row: moments
-            for row in rows[self._rng.random(len(rows)) < chance].tolist()
-            if (moments := self.task.relabel(row, self._episodes.raw[row, : self._length[row] + 1]))
-        }
-        if hindsight:
-            lengths = np.array([len(moments.raw) for moments in hindsight.values()])
-            played, left = self._take(np.array(list(hindsight)), lengths)
-            moments = Moments(*map(np.concatenate, zip(*hindsight.values(), strict=True)))
+        rows = rows[self._rng.random(len(rows)) < chance]
+        if not len(rows):
+            return finished
+        lengths, moments = self.task.relabel(rows, [self._episodes.raw[row, : self._length[row] + 1] for row in rows])
+        if moments:
+            played, left = self._take(rows, lengths)
             choice = self._choose(moments)
             # Under the new goal, an action that the agent would not take is as good as a random one.
             played = Played(*moments, played.action, choice.policy, choice.value, played.action != choice.action)

@@ -4,26 +4,37 @@ import math
 
 import torch
 
-from mapnav_ros.agents.mmn import MMN
+from mapnav_ros.agents.network import Network
+from mapnav_ros.agents.propagated_sight import passability_loss
 from mapnav_ros.sim.task import Task
 from mapnav_ros.training.config import Config
-from mapnav_ros.training.mmn_loss import mmn_losses
-from mapnav_ros.training.replay import Steps
+from mapnav_ros.training.objectives import objective_of
+from mapnav_ros.training.replay import Replay
 
 _LARGEST_GRADIENT = 5.0
 
 
 class Learner:
-    def __init__(self, model: MMN, task: Task, config: Config) -> None:
+    def __init__(self, model: Network, task: Task, config: Config) -> None:
         self.model, self._states, self._config = model, task.states, config
+        self._objective = objective_of(model, task, config)
         self._parameters = list(model.parameters())
         self._optimiser = torch.optim.Adam(self._parameters, config.learning_rate, fused=True)
 
-    def update(self, windows: Steps, progress: float) -> dict[str, float]:
+    def update(self, replay: Replay, progress: float) -> dict[str, float]:
         """One step, at the learning rate for this share of the run. Returns the loss's terms."""
+        rows, weights = replay.draw(self._config.batch)
+        windows = replay.windows(rows, self._objective.window, self._objective.contexts)
+        observed = torch.from_numpy(self._states(windows.raw))
+        terms, errors = self._objective(windows, observed)
+        replay.prioritise(rows, errors)
+        losses = {name: (term * torch.from_numpy(weights)).mean() for name, term in terms.items()}
+        if self.model.passability:
+            context, action = torch.from_numpy(windows.context[:, 0]), torch.from_numpy(windows.action[:, 0])
+            losses["passability"] = passability_loss(self.model.passability, context, observed, action)
+
         first, final = self._config.learning_rate, self._config.final_learning_rate
         self._optimiser.param_groups[0]["lr"] = final + (first - final) * (1 + math.cos(math.pi * progress)) / 2
-        losses = mmn_losses(self.model, windows, self._states(windows.raw), self._config)
         self._optimiser.zero_grad()
         torch.autograd.backward(list(losses.values()))
         torch.nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT, foreach=True)

@@ -1,10 +1,15 @@
 """Finished episodes, kept as one ring of steps."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
+from mapnav_ros.core.jit import kernel
+
+_BLOCK = 64
+_CORRECTION = 0.4  # Ape-X's beta
 
 
 class Steps(NamedTuple):
@@ -30,12 +35,20 @@ class Steps(NamedTuple):
 
 
 class Replay:
-    """The oldest rows are overwritten first, so every row keeps the rest of its episode."""
+    """The oldest rows are overwritten first, so every row keeps the rest of its episode.
 
-    def __init__(self, capacity: int, rng: np.random.Generator) -> None:
-        self.capacity, self._rng = capacity, rng
+    Args:
+        priority: the exponent of prioritised sampling. With 0, all steps are equally likely.
+    """
+
+    def __init__(self, capacity: int, rng: np.random.Generator, priority: float = 0.0) -> None:
+        self.capacity, self._rng, self._exponent = capacity, rng, priority
         self._written = 0
         self._steps: Steps | None = None
+        # Priorities are summed in blocks, so that a draw need not add up the whole ring.
+        self._priorities = np.zeros((math.ceil(capacity / _BLOCK), _BLOCK))
+        self._block_sums = np.zeros(len(self._priorities))
+        self._new_priority = 1.0
 
     def __len__(self) -> int:
         return min(self._written, self.capacity)
@@ -48,16 +61,47 @@ class Replay:
         for store, part in zip(self._steps, steps, strict=True):
             store[rows] = part[len(part) - count :]
         self._written += count
+        self._set_priorities(rows, self._new_priority * (self._steps.left[rows] > 0))
 
-    def sample(self, count: int, length: int) -> Steps:
-        """[count, length + 1] windows that start with an action. Only their first row has its context.
+    def draw(self, count: int) -> tuple[IntArray, FloatArray]:
+        """Rows that have an action, and the importance weights that offset their priority."""
+        rows = _draw(self._priorities, np.cumsum(self._block_sums), self._rng.random(count))
+        weights = self._priorities.ravel()[rows] ** -_CORRECTION
+        return rows, (weights / weights.mean()).astype(np.float32)
+
+    def windows(self, first: IntArray, length: int, contexts: tuple[int, ...] = (0,)) -> Steps:
+        """[B, length + 1] steps from these rows on, with the context only at the offsets `contexts`.
 
         A window repeats its episode's last row once it gets there.
         """
         steps = self._steps
         assert steps is not None
-        first = self._rng.integers(len(self), size=count)
-        while (ended := steps.left[first] == 0).any():
-            first[ended] = self._rng.integers(len(self), size=ended.sum())
         rows = (first[:, None] + np.minimum(np.arange(length + 1), steps.left[first, None])) % self.capacity
-        return Steps(steps.context[first], *(part[rows] for part in steps[1:]))
+        return Steps(steps.context[rows[:, contexts]], *(part.take(rows, 0) for part in steps[1:]))
+
+    def prioritise(self, rows: IntArray, errors: FloatArray) -> None:
+        if self._exponent:
+            priorities = (errors + 0.01) ** self._exponent
+            self._new_priority = float(priorities.max())
+            self._set_priorities(rows, priorities)
+
+    def _set_priorities(self, rows: IntArray, priorities: FloatArray) -> None:
+        self._priorities.ravel()[rows] = priorities
+        blocks = np.unique(rows // _BLOCK)
+        self._block_sums[blocks] = self._priorities[blocks].sum(1)
+
+
+@kernel
+def _draw(priorities: FloatArray, ends: FloatArray, shares: FloatArray) -> IntArray:
+    """The flat row at each share of the total priority. `ends` is the running total by block."""
+    rows = np.empty(len(shares), np.int64)
+    for index, share in enumerate(shares):
+        block = np.searchsorted(ends, share * ends[-1], side="right")
+        rest = share * ends[-1] - (ends[block - 1] if block else 0.0)
+        for column in range(_BLOCK):
+            if priorities[block, column] > 0:
+                rows[index] = block * _BLOCK + column
+                rest -= priorities[block, column]
+                if rest < 0:
+                    break
+    return rows

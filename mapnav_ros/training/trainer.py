@@ -8,11 +8,13 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from mapnav_ros.agents.checkpoint import Description, save_checkpoint
-from mapnav_ros.agents.mmn import MMN
-from mapnav_ros.agents.mmn_agent import MMNAgent
+from mapnav_ros.agents.checkpoint import Description, load_checkpoint, save_checkpoint
+from mapnav_ros.agents.kinds import Kind, new_agent
+from mapnav_ros.agents.walker_agent import sight_of
 from mapnav_ros.core.errors import InputError
 from mapnav_ros.sim.drive_task import DriveTask
+from mapnav_ros.sim.task import Task
+from mapnav_ros.sim.walker_task import WalkerTask
 from mapnav_ros.training.actor import Actor
 from mapnav_ros.training.config import Config
 from mapnav_ros.training.learner import Learner
@@ -34,10 +36,20 @@ class Trainer:
         self.config, self.seed, self.steps = config, seed, 0
         torch.manual_seed(seed)
         rng = np.random.default_rng(seed)
-        task = DriveTask(config.task, config.environments, rng)
-        self.model = MMN(task.shape, config.network)
-        self.actor = Actor(task, MMNAgent(self.model, config.search, threads), config, rng)
-        self.replay = Replay(config.replay, rng)
+        shape = DriveTask.shape if config.body == "drive" else sight_of(config).shape
+        if config.start_from:
+            self.model, description = load_checkpoint(config.start_from, config, shape)
+            if description.network != config.network:
+                raise InputError(f"{config.start_from}: its network settings differ from the configuration's")
+        else:
+            self.model = config.new_model(shape, config.network)
+        task: Task
+        if config.body == "drive":
+            task = DriveTask(config.drive, config.environments, rng)
+        else:
+            task = WalkerTask(config.walker, sight_of(config, self.model), config.environments, rng)
+        self.actor = Actor(task, new_agent(self.model, config.search, threads, seed), config, rng)
+        self.replay = Replay(config.replay, rng, config.priority)
         self.learner = Learner(self.model, task, config)
         self._losses: list[Metrics] = []
 
@@ -58,9 +70,8 @@ class Trainer:
         self.steps += config.environments
         if len(self.replay) >= min(4 * config.batch, config.replay):
             for _ in range(config.updates):
-                windows = self.replay.sample(config.batch, config.unroll)
-                self._losses.append(self.learner.update(windows, self.progress))
-            self.actor.agent.search.load_weights()
+                self._losses.append(self.learner.update(self.replay, self.progress))
+            self.actor.agent.refresh()
 
     def drain_metrics(self) -> Metrics:
         """Means since the last call. Episodes include the random actions."""
@@ -77,10 +88,10 @@ class Trainer:
 
     def save(self, path: Path) -> None:
         description = Description(
-            agent="mmn",
-            body="drive",
-            mode="guided",
+            **self.config.model_dump(include=set(Kind.model_fields)),
             shape=self.model.shape,
+            network=self.config.network,
+            search=self.config.deployed_search,
             config=self.config.model_dump(mode="json"),
             seed=self.seed,
             steps=self.steps,

@@ -1,0 +1,73 @@
+"""The paper's context for the walker, which is fixed for each goal, and SAH's lack of one."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mapnav_ros.agents import walker_frames
+from mapnav_ros.agents.interface import Moments, Shape
+from mapnav_ros.bodies.walker import ACTION_COUNT
+from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
+
+_AROUND_START, _AROUND_GOAL = 11, 5
+
+
+def paper_context(maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatArray:
+    """[B, 4, N, N]: the map, its crop centred on the start, and the goal and the start, one-hot."""
+    rows, columns = np.indices(maps.shape[1:])
+    goal, start = ((rows == cells[:, :1, None]) & (columns == cells[:, 1:, None]) for cells in (goals, starts))
+    local = _crop(maps, starts, maps.shape[1:])
+    return np.stack([maps, local, goal, start], 1).astype(np.float32)
+
+
+class PaperSight:
+    """A Sight. The paper does not say how its planes are read. Here a layer with no parameters lines
+    them up on the marked start, and the walker's position is measured from that mark.
+    """
+
+    shape = Shape(2 * _AROUND_START**2 + _AROUND_GOAL**2 + 2, walker_frames.STATE_SIZE, ACTION_COUNT)
+
+    def read(self, maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatArray:
+        """[B, context + 2] the context's features, and then the start's x and y."""
+        whole, local, goal_plane, start_plane = np.moveaxis(paper_context(maps, starts, goals), 1, 0)
+        start, goal = _marked(start_plane), _marked(goal_plane)
+        middle = np.broadcast_to(np.array(whole.shape[1:]) // 2, start.shape)
+        crops = (
+            _crop(local, middle, (_AROUND_START, _AROUND_START)),
+            _crop(goal_plane, start, (_AROUND_START, _AROUND_START)),
+            _crop(whole, goal, (_AROUND_GOAL, _AROUND_GOAL)),
+        )
+        origin = np.stack([start[:, 1] + 0.5, whole.shape[1] - start[:, 0] - 0.5], 1)
+        parts = [*(crop.reshape(len(crop), -1) for crop in crops), (goal - start) / 2, origin]
+        return np.concatenate(parts, 1, dtype=np.float32)
+
+    def observe(self, readings: FloatArray, observations: FloatArray) -> Moments:
+        raw = walker_frames.with_frames(observations, readings[:, -2:])
+        return Moments(readings[:, :-2].copy(), np.zeros(len(raw), np.float32), raw)
+
+
+class BlindSight:
+    """A Sight with the task masked out. It gives the position from the middle of the maze."""
+
+    shape = Shape(1, walker_frames.STATE_SIZE, ACTION_COUNT)
+
+    def read(self, maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatArray:
+        return np.tile(np.array(maps.shape[:0:-1]) / 2, (len(maps), 1))
+
+    def observe(self, readings: FloatArray, observations: FloatArray) -> Moments:
+        nothing = np.zeros((len(readings), 1), np.float32)
+        return Moments(nothing, nothing[:, 0], walker_frames.with_frames(observations, readings))
+
+
+def _marked(planes: FloatArray) -> IntArray:
+    """[B, 2] the row and column of each one-hot plane."""
+    return np.stack(np.divmod(planes.reshape(len(planes), -1).argmax(1), planes.shape[2]), 1)
+
+
+def _crop(planes: FloatArray | BoolArray, centres: IntArray, size: tuple[int, ...]) -> FloatArray:
+    """[B, *size] around each centre, with zeros off the plane."""
+    pad = max(size)
+    padded = np.zeros((len(planes), planes.shape[1] + 2 * pad, planes.shape[2] + 2 * pad), np.float32)
+    padded[:, pad:-pad, pad:-pad] = planes
+    row, column = (centres + pad - np.array(size) // 2).T
+    crops: FloatArray = sliding_window_view(padded, size, (1, 2))[np.arange(len(planes)), row, column]
+    return crops
