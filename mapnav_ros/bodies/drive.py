@@ -13,7 +13,7 @@ from mapnav_ros.core.jit import kernel
 State = tuple[float, float, float, float, float]
 # A Robot as kernels take it: one record of LIMITS.
 Limits = Any
-LIMITS = np.dtype([(name, np.float64) for name in Robot.model_fields])
+LIMITS = np.dtype([(name, np.float64) for name in Robot().model_dump()])
 
 
 def limits_of(robot: Robot) -> Limits:

@@ -1,16 +1,19 @@
 """The size and limits of a differential-drive robot, and the robot file."""
 
+import math
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mapnav_ros.core.settings import Settings, read_yaml, validate
 
+_LARGEST_RADIUS = 2.0
+
 
 class Robot(Settings):
-    """A round differential-drive robot."""
+    """A differential-drive robot. One with a footprint is driven as the circle that it turns in."""
 
-    radius: float = Field(0.22, gt=0, le=2, description="m")
+    radius: float = Field(0.22, gt=0, le=_LARGEST_RADIUS, description="m")
     padding: float = Field(0.03, ge=0, le=1, description="m kept clear beyond the body")
     max_speed: float = Field(1.0, gt=0, le=5, description="m/s")
     max_reverse_speed: float = Field(0.2, ge=0, le=5, description="m/s")
@@ -20,6 +23,24 @@ class Robot(Settings):
     max_command_delay: float = Field(
         0.1, ge=0, le=0.5, description="s that a command may take to reach the wheels"
     )
+    footprint: tuple[tuple[float, float], ...] | None = Field(
+        None, exclude=True, description="m, corners around the centre of turning; sets the radius"
+    )
+
+    @model_validator(mode="after")
+    def _radius_from_footprint(self) -> "Robot":
+        if self.footprint is None:
+            return self
+        if "radius" in self.model_fields_set:
+            raise ValueError("give either radius or footprint, not both")
+        edges = zip(self.footprint, self.footprint[1:] + self.footprint[:1], strict=True)
+        if abs(sum(x * next_y - next_x * y for (x, y), (next_x, next_y) in edges)) < 1e-9:
+            raise ValueError("footprint: needs at least three corners, in order around an area")
+        radius = max(math.hypot(x, y) for x, y in self.footprint)
+        if radius > _LARGEST_RADIUS:
+            raise ValueError(f"footprint: a corner is {radius:g} m from the centre, over {_LARGEST_RADIUS:g} m")
+        object.__setattr__(self, "radius", radius)  # the model is frozen
+        return self
 
     @property
     def padded_radius(self) -> float:

@@ -31,7 +31,7 @@ class Arrival:
     def __init__(self, goal: Goal, limits: Limits, period: float) -> None:
         self._goal, self._limits, self._period = goal, limits, period
         self._deceleration = float(limits["max_accel"])
-        self._lag = max(period, float(limits["max_command_delay"]))
+        self._lag = period + float(limits["max_command_delay"])
         self.parked = False
 
     def braking_distance(self, speed: float) -> float:
@@ -40,7 +40,12 @@ class Arrival:
         return speed * (self._lag + speed / (2 * self._deceleration)) + FINAL_APPROACH
 
     def speed_limit(self, way: Way) -> float:
-        return stopping_rate(way.to_end, self._deceleration, self._lag)
+        """Stops on the end if commands act at once, and a little past it if they are as late as can be."""
+        overshoot = min(_NOT_WORTH_A_TURN, self._goal.tolerance / 2)
+        return min(
+            stopping_rate(way.to_end, self._deceleration, self._period),
+            stopping_rate(way.to_end + overshoot, self._deceleration, self._lag),
+        )
 
     def update(self, state: State, way: Way, held_up_in_sight: bool) -> None:
         """Decide whether to park.

@@ -9,6 +9,8 @@ from mapnav_ros.navigation.shield import Surroundings, planning_radius, room
 
 # Further off than this, the robot turns on the spot.
 _PIVOT_ANGLE = 1.0
+# The clearance that a way out of a tight spot gains a metre, which is more than the shield asks.
+_LEAVING = 0.25
 
 
 @kernel
@@ -37,7 +39,7 @@ def _straight_way_is_clear(around: Surroundings, state: State, x: float, y: floa
     for step in range(1, count + 1):
         share = step / count
         along_x, along_y = state[0] + (x - state[0]) * share, state[1] + (y - state[1]) * share
-        needed = min(start + 0.1 * share * length, radius)
+        needed = min(start + _LEAVING * share * length, radius)
         if room(around, along_x, along_y, needed) < needed - 1e-9:
             return False
     return True

@@ -3,6 +3,8 @@
 Each command that passes leaves a full stop as a safe next one, so there is always a safe command.
 """
 
+import math
+
 from mapnav_ros.bodies.drive import Limits, State, move, pieces, time_in_force
 from mapnav_ros.core.arrays import FloatArray, IntArray
 from mapnav_ros.core.jit import kernel
@@ -13,6 +15,10 @@ Surroundings = tuple[IntArray, FloatArray, float]
 
 # Kept even with no padding: it covers the gaps between the positions that are checked.
 LEAST_PADDING = 0.005
+# Inside even that, the robot has to gain this much clearance for each metre that it moves.
+_LEAST_GAIN = 0.2
+# The true delay is unknown, so delays this many seconds apart are all tried.
+_DELAY_STEP = 0.05
 
 
 @kernel
@@ -38,37 +44,47 @@ def room(around: Surroundings, x: float, y: float, needed: float) -> float:
 
 @kernel
 def _follow(
-    state: State, speed: float, turn_rate: float, duration: float, limits: Limits, around: Surroundings,
-    needed: float,
-) -> tuple[State, bool]:  # fmt: skip
-    """The state after following a command, and whether the way there is clear."""
-    count = pieces(duration, limits)
+    state: State, needed: float, speed: float, turn_rate: float, duration: float, limits: Limits,
+    around: Surroundings,
+) -> tuple[State, float]:  # fmt: skip
+    """The state after following a command, and the clearance needed from there on: infinite if it is lost."""
+    count = pieces(duration, limits) if needed < math.inf else 0
     for _ in range(count):
+        x, y = state[0], state[1]
         state = move(state, speed, turn_rate, limits, duration / count)
+        if needed < limits.radius + LEAST_PADDING:
+            # Merely holding on to the gap would let small errors add up to a contact.
+            needed += _LEAST_GAIN * math.hypot(state[0] - x, state[1] - y)
+            needed = min(needed, limits.radius + LEAST_PADDING)
         if room(around, state[0], state[1], needed) < needed - 1e-9:
-            return state, False
-    return state, True
+            return state, math.inf
+    return state, needed
 
 
 @kernel
 def _can_stop(
     state: State, speed: float, turn_rate: float, sent: FloatArray, period: float, limits: Limits,
-    around: Surroundings, needed: float,
+    around: Surroundings, start: float,
 ) -> bool:  # fmt: skip
-    """Whether a command, and a stop one period later, keep clear with no delay and with the longest."""
-    for delay in (limits.max_command_delay, 0.0):
-        ahead, clear = state, True
+    """Whether a command, and a stop as the next one, keep clear whatever the delay.
+
+    A stop that comes early also ends the turn early, so the pace of the last two commands is tried too.
+    """
+    steps = math.ceil(limits.max_command_delay / _DELAY_STEP - 1e-6)
+    early = sent[-1, 0] if sent[-1, 0] < 0.9 * period else period
+    for step in range(steps, -1, -1):
+        delay = limits.max_command_delay * step / max(steps, 1)
+        ahead, needed = state, start
         for index in range(len(sent)):
             duration = time_in_force(sent, index, delay, delay)
-            if clear:
-                ahead, clear = _follow(ahead, sent[index, 1], sent[index, 2], duration, limits, around, needed)
-        if clear:
-            ahead, clear = _follow(ahead, speed, turn_rate, period, limits, around, needed)
-        if clear:
-            # A round body sweeps nothing new by turning once it has stopped.
-            ahead, clear = _follow(ahead, 0.0, 0.0, abs(ahead[3]) / limits.max_accel, limits, around, needed)
-        if not clear:
-            return False
+            ahead, needed = _follow(ahead, needed, sent[index, 1], sent[index, 2], duration, limits, around)
+        for duration in (early, period - early):
+            if duration > 0:
+                ahead, needed = _follow(ahead, needed, speed, turn_rate, duration, limits, around)
+                # A round body sweeps nothing new by turning once it has stopped.
+                braking = abs(ahead[3]) / limits.max_accel
+                if _follow(ahead, needed, 0.0, 0.0, braking, limits, around)[1] == math.inf:
+                    return False
     return True
 
 
@@ -85,6 +101,8 @@ def shield(
         sent: [N, 3] age, speed and turn rate of the latest commands, oldest first.
         period: the longest time until the next command.
     """
+    if math.isnan(speed) or math.isnan(turn_rate):
+        return 0.0, 0.0, True
     elapsed, last_speed, last_turn_rate = min(sent[-1, 0], period), sent[-1, 1], sent[-1, 2]
     lowest = min(state[3], last_speed) - limits.max_accel * elapsed
     highest = max(state[3], last_speed) + limits.max_accel * elapsed
