@@ -11,8 +11,8 @@ from mapnav_ros.agents.mmn import MMN
 from mapnav_ros.agents.network import Conditioning, NetworkSettings
 from mapnav_ros.agents.search import Roots, TreeSearch
 
-# actions, embedding, latent, hidden. 30 actions fill one vector of outputs, and 31 spill into a second.
-SIZES = [(15, 8, 32, 64), (6, 4, 32, 32), (1, 4, 32, 32), (30, 12, 64, 96), (31, 8, 96, 32)]
+# actions, embedding, latent, hidden. 29 actions fill one vector of outputs, and 30 spill into a second.
+SIZES = [(15, 8, 32, 64), (6, 4, 32, 32), (1, 4, 32, 32), (29, 12, 64, 96), (30, 8, 96, 32)]
 
 
 def make_model(actions=15, embedding=8, latent=32, hidden=64):
@@ -34,7 +34,6 @@ def make_roots(model, batch, seed=0):
         rng.normal(size=(batch, settings.latent)),
         rng.uniform(-1, 1, (batch, settings.embedding)),
         rng.normal(size=(batch, settings.hidden)),
-        rng.uniform(0, 3, batch),
         rng.uniform(0, 0.2, (batch, model.shape.actions)),
     )
     return Roots(*(part.astype(np.float32) for part in parts))
@@ -45,10 +44,10 @@ def one_of(roots, index):
 
 
 def predict(model, root, latents):
-    """[N, actions + 2] for [N, latent]."""
+    """[N, actions + 3] for [N, latent]."""
     conditioning = Conditioning(None, None, torch.from_numpy(root.head_bias))
-    logits, value, arrival = model.predict(torch.as_tensor(latents)[None], conditioning)
-    return torch.cat([logits[0], value.T, arrival.T], 1).numpy()
+    logits, value, progress, arrival = model.predict(torch.as_tensor(latents)[None], conditioning)
+    return torch.cat([logits[0], value.T, progress.T, arrival.T], 1).numpy()
 
 
 def reference_search(model, root, simulations, exploration):
@@ -58,7 +57,7 @@ def reference_search(model, root, simulations, exploration):
     for _ in range(simulations):
         line = ()
         while True:
-            *logits, value, _ = outputs[line]
+            *logits, value, _, _ = outputs[line]
             prior = torch.tensor(logits).softmax(0).numpy() + (0 if line else root.noise[0])
             tried = [returns.get((*line, action), []) for action in range(len(logits))]
             visits = np.array([len(seen) for seen in tried])
@@ -74,9 +73,11 @@ def reference_search(model, root, simulations, exploration):
             if is_new or arrived:
                 break
         arrivals += arrived
-        value = root.goal_value[0] if arrived else outputs[line][-2]
-        for depth in range(len(line)):
-            returns[line[: depth + 1]].append(value - (len(line) - depth))
+        value = 0.0 if arrived else outputs[line][-3]
+        while line:
+            value = outputs[line][-2] - outputs[line[:-1]][-2] - 1 + model.settings.discount * value
+            returns[line].append(value)
+            line = line[:-1]
     return returns, arrivals
 
 
@@ -133,7 +134,7 @@ def test_the_statistics_are_those_of_plain_puct(actions, exploration):
         for line, parent, _ in edges_of(tree):
             assert tree.visits[parent, line[-1]] == len(returns[line])
             assert tree.q[parent, line[-1]] == pytest.approx(np.mean(returns[line]), abs=1e-3)
-        *logits, value, _ = predict(model, root, root.latent)[0]
+        *logits, value, _, _ = predict(model, root, root.latent)[0]
         tried = [returns.get((action,), []) for action in range(actions)]
         assert searched.logits[0] == pytest.approx(logits, abs=1e-4)
         assert searched.value[0] == pytest.approx(value, abs=1e-4)
@@ -164,8 +165,8 @@ def test_zero_simulations_give_the_prior_and_the_value():
     roots, search = make_roots(model, 3), TreeSearch(model, 0)
     searched = search(roots)
     expected = np.concatenate([predict(model, one_of(roots, i), roots.latent[i : i + 1]) for i in range(3)])
-    np.testing.assert_allclose(searched.logits, expected[:, :-2], atol=1e-5)
-    np.testing.assert_allclose(searched.value, expected[:, -2], atol=1e-5)
+    np.testing.assert_allclose(searched.logits, expected[:, :-3], atol=1e-5)
+    np.testing.assert_allclose(searched.value, expected[:, -3], atol=1e-5)
     assert (searched.q == searched.value[:, None]).all()
     assert not searched.visits.any()
     assert search.best_lines(3) == []

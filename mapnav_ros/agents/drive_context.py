@@ -31,8 +31,10 @@ _RINGS = (0.08, 0.2, 0.38, 0.65, 1.0)
 _BEARINGS = np.radians([0, 12, -12, 27, -27, 48, -48, 80, -80, 125, -125, 180])
 _PROBES = np.array([(ring, math.cos(angle), math.sin(angle)) for ring in _RINGS for angle in _BEARINGS])
 _WAYPOINTS = (0.12, 0.25, 0.45, 0.7, 1.0, 1.5)
+# Rays measure how far the padded body could go straight.
+_RAYS = np.radians([0, 5, -5, 11, -11, 19, -19, 30, -30, 45, -45, 65, -65, 90, -90, 180])
 _SCALARS = 16
-CONTEXT_SIZE = _SCALARS + 2 * len(_PROBES) + 4 * len(_WAYPOINTS)
+CONTEXT_SIZE = _SCALARS + 2 * len(_PROBES) + 4 * len(_WAYPOINTS) + 2 * len(_RAYS)
 STATE_SIZE = 6
 SHAPE = Shape(CONTEXT_SIZE, STATE_SIZE, len(ACTIONS))
 
@@ -54,6 +56,23 @@ def _margin(clearance: FloatArray, resolution: float, x: float, y: float, radius
     """Clearance beyond the padded body, finest near zero."""
     margin = min(max(interpolate(clearance, resolution, x, y) - radius, -0.1), CLEARANCE_SEEN)
     return 1.5 * margin / (abs(margin) + 0.15)
+
+
+@kernel
+def _free_run(
+    clearance: FloatArray, resolution: float, x: float, y: float, heading: float, radius: float, reach: float
+) -> float:
+    """Metres until a disc would touch something, or lose room that it is already short of."""
+    cos, sin = math.cos(heading), math.sin(heading)
+    room = interpolate(clearance, resolution, x, y)
+    radius, run = min(radius, room - 1e-4), 0.0
+    while run < reach:
+        stride = max(room - radius, 0.02 + 0.08 * run)
+        room = interpolate(clearance, resolution, x + (run + stride) * cos, y + (run + stride) * sin)
+        if room < radius:
+            return run
+        run += stride
+    return reach
 
 
 @kernel
@@ -111,19 +130,26 @@ def describe(
         context[at + 2] = min(distance / (share * reach), 1.0)
         context[at + 3] = _margin(clearance, resolution, path[index, 0], path[index, 1], radius)
         at += 4
+    for bearing in _RAYS:
+        free = _free_run(clearance, resolution, x, y, yaw + bearing, radius, reach)
+        context[at], context[at + 1] = 2 * free / reach - 2, 2 * free / (free + 0.15) - 1.5
+        at += 2
 
 
 @kernel
 def baseline(state: State, limits: Limits, field: FloatArray, resolution: float) -> float:
-    """A first guess of the value: minus the steps to face downhill and then go at full speed."""
-    x, y, yaw, _, _ = state
+    """A first guess of the value: minus the steps to face downhill, speed up and go."""
+    x, y, yaw, speed, _ = state
     distance = cost_and_slope(field, resolution, x, y)[0] - GOAL_RADIUS
     if distance <= 0:
         return 0.0
-    ahead = descend(field, resolution, x, y, _RINGS[1] * horizon(limits))[-1]
+    ahead = descend(field, resolution, x, y, _RINGS[2] * horizon(limits))[-1]
     turn = abs((math.atan2(ahead[1] - y, ahead[0] - x) - yaw + math.pi) % (2 * math.pi) - math.pi)
-    # Half of a small turn is made up by driving on during it.
-    return float(-(distance / limits.max_speed + (turn - math.sin(turn) / 2) / limits.max_turn_rate) / STEP)
+    # Most of a small turn is made up by driving on during it.
+    turning = (turn - 0.85 * math.sin(turn)) / limits.max_turn_rate
+    speeding_up = (limits.max_speed - speed * math.cos(turn)) ** 2 / (2 * limits.max_accel * limits.max_speed)
+    cruising = distance / limits.max_speed
+    return float(-(cruising + turning + min(speeding_up, 3 * cruising)) / STEP)
 
 
 def relative_states(states: FloatArray, limits: Limits) -> FloatArray:

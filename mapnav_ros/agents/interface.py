@@ -19,12 +19,10 @@ class View(NamedTuple):
     Attributes:
         context: [B, context] the paper's c.
         state: [B, state] the paper's o.
-        baseline: [B] a first guess of the value, which the network corrects.
     """
 
     context: FloatArray
     state: FloatArray
-    baseline: FloatArray
 
 
 class Choice(NamedTuple):
@@ -39,7 +37,9 @@ class Moments(NamedTuple):
     """B moments of a task, as float32.
 
     Attributes:
-        context, baseline: as in a View.
+        context: as in a View.
+        baseline: [B] a first guess of minus the steps to the goal. Its rise is added to each step's
+            reward of -1, so values need only correct it. It is 0 in the paper's variants.
         raw: [B, R] the body's state, from which observations relative to any moment follow.
     """
 

@@ -12,7 +12,7 @@ class QNetwork(Network):
         super().__init__(shape, settings, shape.actions + 1, learns_costs)
 
     def forward(self, context: Tensor, state: Tensor) -> Tensor:
-        """[B, actions] Q less the baseline."""
+        """[B, actions] Q of the shaped rewards."""
         conditioning = self.condition(context)
         out = self.head(self.encode(state[:, None], conditioning), conditioning)[:, 0]
         advantage = out[:, :-1]
@@ -30,7 +30,7 @@ class MAHAgent:
         q = self.model(torch.from_numpy(view.context), torch.from_numpy(view.state))
         value, action = q.max(1)
         greedy = torch.nn.functional.one_hot(action, q.shape[1]).float()
-        return Choice(action.numpy(), greedy.numpy(), value.numpy() + view.baseline)
+        return Choice(action.numpy(), greedy.numpy(), value.numpy())
 
     def refresh(self) -> None:
         """The model is read afresh for every choice."""

@@ -11,10 +11,16 @@ from mapnav_ros.agents.network import Conditioning, Network, NetworkSettings
 
 
 class Prediction(NamedTuple):
-    """[..., actions] policy logits, [...] value less the root's baseline, and [...] arrival logit."""
+    """Attributes:
+    logits: [..., actions] of the policy.
+    value: [...] of the shaped rewards to come.
+    progress: [...] the rise of the task's baseline since the root.
+    arrival: [...] the logit of being in the goal.
+    """
 
     logits: Tensor
     value: Tensor
+    progress: Tensor
     arrival: Tensor
 
 
@@ -26,7 +32,7 @@ class MMN(Network):
     """
 
     def __init__(self, shape: Shape, settings: NetworkSettings, learns_costs: bool = False) -> None:
-        super().__init__(shape, settings, shape.actions + 2, learns_costs)
+        super().__init__(shape, settings, shape.actions + 3, learns_costs)
         latent, hidden, bases = settings.latent, settings.hidden, 1 + settings.embedding
         self.bases_in = nn.Parameter(torch.randn(bases, latent, hidden) * (bases * latent) ** -0.5)
         self.bases_action = nn.Parameter(torch.randn(bases, shape.actions, hidden) * 0.3)
@@ -59,4 +65,4 @@ class MMN(Network):
     def predict(self, latents: Tensor, conditioning: Conditioning) -> Prediction:
         """g, on [B, K, latent]."""
         out = self.head(latents, conditioning)
-        return Prediction(out[..., :-2], out[..., -2], out[..., -1])
+        return Prediction(out[..., :-3], *out[..., -3:].unbind(-1))

@@ -43,21 +43,23 @@ class MMNAgent:
             latent.numpy()[:, 0],
             np.ascontiguousarray(conditioning.embedding.numpy()),
             np.ascontiguousarray(conditioning.head_bias.numpy()),
-            goal_value=-view.baseline,
-            noise=noise,
+            noise,
         )
 
     def choose(self, view: View) -> Choice:
         settings, searched = self.settings, self.search(self.roots(view))
+        # An action that was not tried is taken to be as good as the mean of all that is known.
+        mean = (searched.value + (searched.visits * searched.q).sum(1)) / (1 + settings.simulations)
+        q = np.where(searched.visits > 0, searched.q, mean[:, None])
         if settings.policy == "visits" and settings.simulations:
             scores = np.log(searched.visits + np.float32(1e-6))
         else:
-            scores = settings.prior_weight * searched.logits + settings.q_weight * searched.q
+            scores = settings.prior_weight * searched.logits + settings.q_weight * q
         policy = np.exp(scores - scores.max(1, keepdims=True))
         policy /= policy.sum(1, keepdims=True)
         if settings.temperature:
             scores = scores + settings.temperature * self._rng.gumbel(size=scores.shape)
-        return Choice(scores.argmax(1), policy, (policy * searched.q).sum(1) + view.baseline)
+        return Choice(scores.argmax(1), policy, (policy * q).sum(1))
 
     def refresh(self) -> None:
         self.search.load_weights()

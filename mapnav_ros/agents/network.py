@@ -12,7 +12,7 @@ from mapnav_ros.core.settings import Settings
 
 
 class NetworkSettings(Settings):
-    """Layer widths. Those inside the search are multiples of its vector width."""
+    """The model. Widths inside the search are multiples of its vector width."""
 
     features: int = Field(128, ge=1, le=2048, description="the two layers that read the context")
     embedding: int = Field(8, ge=4, le=64, multiple_of=4, description="numbers that mix the weight bases")
@@ -20,6 +20,7 @@ class NetworkSettings(Settings):
     hidden: int = Field(64, ge=32, le=512, multiple_of=32, description="encoder, transition and head")
     hypermodel: bool = Field(True, description="false makes the context a plain input of the transition")
     context_in_encoder: bool = True
+    discount: float = Field(0.85, gt=0, le=1, description="a step, of the values that the head gives")
 
 
 class Conditioning(NamedTuple):

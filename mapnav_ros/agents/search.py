@@ -1,4 +1,4 @@
-"""Monte Carlo tree search in MMN's latent space, with a reward of -1 a step and no discount.
+"""Monte Carlo tree search in MMN's latent space. A step's reward is -1 plus the progress predicted.
 
 One kernel generates each tree's transition weights and evaluates the transition and prediction
 layers itself. It is the twin of `MMN.transition` and `MMN.predict`, and a test holds them equal.
@@ -27,14 +27,12 @@ class Roots(NamedTuple):
         latent: [B, latent].
         embedding: [B, embedding].
         head_bias: [B, hidden].
-        goal_value: [B] what a state in the goal is worth, on the scale of the value head.
         noise: [B, actions] added to the root's prior.
     """
 
     latent: FloatArray
     embedding: FloatArray
     head_bias: FloatArray
-    goal_value: FloatArray
     noise: FloatArray
 
 
@@ -58,7 +56,7 @@ class Tree(NamedTuple):
 
     Attributes:
         latent: [nodes, latent].
-        output: [nodes, WIDTH] the head's logits, value and arrival logit.
+        output: [nodes, WIDTH] the head's logits, value, progress and arrival logit.
         children: [nodes, actions] a node, or 0 for none yet.
         prior, visits, q: [nodes, actions], set once the node has been searched through.
     """
@@ -83,7 +81,7 @@ class TreeSearch:
     def __init__(self, model: MMN, simulations: int, *, exploration: float = 1.0, threads: int = 1) -> None:
         self.model, self.simulations, self.exploration = model, simulations, exploration
         actions, latent, hidden = model.shape.actions, model.settings.latent, model.settings.hidden
-        outputs = math.ceil((actions + 2) / WIDTH) * WIDTH
+        outputs = math.ceil((actions + 3) / WIDTH) * WIDTH
         generated = (2 * latent + actions) * hidden
         self._weights = (
             aligned_zeros(1 + model.settings.embedding, generated),
@@ -125,7 +123,7 @@ class TreeSearch:
         def share(thread: int) -> None:
             first, end = batch * thread // threads, batch * (thread + 1) // threads
             arrays: tuple[Any, ...] = (*self._weights, *roots, *self.trees[thread])
-            _search(self.exploration, first, end, result, *arrays)
+            _search(self.exploration, self.model.settings.discount, first, end, result, *arrays)
 
         others = [self._pool.submit(share, thread) for thread in range(1, threads)]
         share(0)
@@ -149,16 +147,15 @@ class TreeSearch:
 
 @kernel
 def _search(
-    exploration: float, first: int, end: int, result: FloatArray,
+    exploration: float, discount: float, first: int, end: int, result: FloatArray,
     bases: FloatArray, head_in: FloatArray, head_out: FloatArray, head_out_bias: FloatArray,
-    root_latent: FloatArray, embedding: FloatArray, head_bias: FloatArray, goal_value: FloatArray,
-    noise: FloatArray,
+    root_latent: FloatArray, embedding: FloatArray, head_bias: FloatArray, noise: FloatArray,
     latent: FloatArray, output: FloatArray, children: IntArray, prior: FloatArray, visits: FloatArray,
     q: FloatArray, phi: FloatArray, hidden: FloatArray,
 ) -> None:  # fmt: skip
     """Search roots `first` to `end`, and write logits, value, visits and Q to [4, B, actions] `result`."""
     nodes, actions = children.shape
-    value_at, arrival_at = actions, actions + 1
+    value_at, progress_at, arrival_at = actions, actions + 1, actions + 2
     size = latent.shape[1] * len(hidden)
     weights_in, weights_out = phi[:size], phi[len(phi) - size :]
     action_bias = phi[size : len(phi) - size].reshape(actions, len(hidden))
@@ -219,10 +216,11 @@ def _search(
                 if is_new or output[node, arrival_at] > 0:
                     break
 
-            value = goal_value[root] if output[node, arrival_at] > 0 else output[node, value_at]
+            value = np.float32(0) if output[node, arrival_at] > 0 else output[node, value_at]
             for step in range(depth - 1, -1, -1):
-                node, action = trail[step, 0], trail[step, 1]
-                value -= np.float32(1)
+                child, node, action = node, trail[step, 0], trail[step, 1]
+                reward = output[child, progress_at] - output[node, progress_at] - np.float32(1)
+                value = reward + np.float32(discount) * value
                 visits[node, action] += np.float32(1)
                 q[node, action] += (value - q[node, action]) / visits[node, action]
 

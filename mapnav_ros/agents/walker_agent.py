@@ -31,8 +31,8 @@ class WalkerAgent:
 
     def act(self, readings: FloatArray, observations: FloatArray) -> IntArray:
         """[B] actions for [B, 12] observations."""
-        context, baseline, raw = self.sight.observe(readings, observations)
-        return self.agent.choose(View(context, walker_frames.relative_states(raw[:, None])[:, 0], baseline)).action
+        context, _, raw = self.sight.observe(readings, observations)
+        return self.agent.choose(View(context, walker_frames.relative_states(raw[:, None])[:, 0])).action
 
 
 def load_walker(kind: Kind, checkpoint: Path | None = None, *, seed: int = 0, **search: Any) -> WalkerAgent:

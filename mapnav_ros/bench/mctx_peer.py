@@ -56,11 +56,11 @@ def factored(weights: Weights, embedding: Array) -> Transition:
     return transition
 
 
-def predict(weights: Weights, latent: Array, head_bias: Array) -> tuple[Array, Array, Array]:
-    """[B, actions] logits, [B] value and [B] arrival logit."""
+def predict(weights: Weights, latent: Array, head_bias: Array) -> tuple[Array, Array, Array, Array]:
+    """[B, actions] logits, and [B] value, progress and arrival logit."""
     hidden = jax.nn.relu(latent @ weights["head_in.weight"].T + head_bias)
     out = hidden @ weights["head_out.weight"].T + weights["head_out.bias"]
-    return out[:, :-2], out[:, -2], out[:, -1]
+    return out[:, :-3], out[:, -3], out[:, -2], out[:, -1]
 
 
 POLICIES = {"Gumbel": mctx.gumbel_muzero_policy, "MuZero": mctx.muzero_policy}
@@ -75,19 +75,19 @@ def searcher(model: MMN, simulations: int, policy: str, order: str) -> Callable[
     def search(key: Array, roots: Any) -> tuple[Array, Array]:
         transition = ORDERS[order](weights, roots.embedding)
 
-        def expand(_weights: None, _key: Array, action: Array, latent: Array) -> tuple[Any, Array]:
-            latent = transition(latent, action)
-            logits, value, arrival = predict(weights, latent, roots.head_bias)
+        def expand(_weights: None, _key: Array, action: Array, parent: Any) -> tuple[Any, Any]:
+            latent = transition(parent[0], action)
+            logits, value, progress, arrival = predict(weights, latent, roots.head_bias)
             step = mctx.RecurrentFnOutput(
-                reward=jnp.where(arrival > 0, roots.goal_value, 0.0) - 1,
-                discount=(arrival <= 0).astype(value.dtype),
+                reward=progress - parent[1] - 1,
+                discount=(arrival <= 0).astype(value.dtype) * model.settings.discount,
                 prior_logits=logits,
                 value=value,
             )
-            return step, latent
+            return step, (latent, progress)
 
-        logits, value, _ = predict(weights, roots.latent, roots.head_bias)
-        root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=roots.latent)
+        logits, value, progress, _ = predict(weights, roots.latent, roots.head_bias)
+        root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=(roots.latent, progress))
         summary = POLICIES[policy](None, key, root, expand, simulations).search_tree.summary()
         return summary.visit_counts, summary.qvalues
 

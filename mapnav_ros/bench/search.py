@@ -45,7 +45,7 @@ def shipped_model_and_roots(batch: int) -> tuple[MMN, list[Roots]]:
 
     def view() -> View:
         moments = task.observe()
-        return View(moments.context, task.states(moments.raw[:, None])[:, 0], moments.baseline)
+        return View(moments.context, task.states(moments.raw[:, None])[:, 0])
 
     steps = rng.integers(_MOST_STEPS_DRIVEN + 1, size=_ROOTS)
     for step in range(_MOST_STEPS_DRIVEN):

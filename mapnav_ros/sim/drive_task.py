@@ -52,7 +52,7 @@ class DriveSettings(Settings):
     max_accel: Span = (0.5, 3.2)
     max_turn_accel: Span = (1.4, 6.5)
     max_command_delay: float = Field(0.2, ge=0, le=0.5, description="s; the true delay is up to the robot's")
-    pose_noise: float = Field(0.015, ge=0, le=0.1, description="m and rad, at most, on what the agent sees")
+    pose_noise: float = Field(0.01, ge=0, le=0.1, description="m and rad, at most, on what the agent sees")
 
 
 class DriveTask:

@@ -58,7 +58,7 @@ class Actor:
 
     def _choose(self, moments: Moments) -> Choice:
         state = self.task.states(moments.raw[:, None])[:, 0]
-        return self.agent.choose(View(moments.context, state, moments.baseline))
+        return self.agent.choose(View(moments.context, state))
 
     def _record(self, played: Played) -> None:
         if self._episodes is None:
@@ -98,8 +98,7 @@ class Actor:
 
     def _with_returns(self, played: Played, left: IntArray, succeeded: BoolArray) -> Steps:
         arrived = succeeded & (left == 0)
-        target = n_step_returns(
-            played.value, played.baseline, left, arrived, played.explored,
-            self._config.n_step, self._config.residual_decay,
-        )  # fmt: skip
-        return Steps(played.context, played.baseline, played.raw, played.action, played.policy, target, left, arrived)
+        baseline, value = played.baseline * ~arrived, played.value * ~arrived
+        n, discount = self._config.n_step, self._config.network.discount
+        target = n_step_returns(value, baseline, left, played.explored, n, discount)
+        return Steps(played.context, baseline, played.raw, played.action, played.policy, target, left, arrived)

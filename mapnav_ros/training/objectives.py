@@ -56,13 +56,14 @@ class MMNObjective:
         for step in range(self.window):
             unrolled.append(model.transition(unrolled[-1], action[:, step], conditioning.embedding))
         latents = torch.stack(unrolled, 1)
-        logits, value, arrival = model.predict(latents, conditioning)
+        logits, value, progress, arrival = model.predict(latents, conditioning)
 
-        value_loss = _huber(value, target - baseline[:, :1])
+        value_loss = _huber(value, target)
         arrival_loss = functional.binary_cross_entropy_with_logits(arrival, arrived.float(), reduction="none")
         terms = {
             "policy": under_way * -(policy * logits.log_softmax(-1)).sum(-1),
             "value": under_way * config.value_weight * value_loss,
+            "progress": real * config.value_weight * _huber(progress, baseline - baseline[:, :1]),
             "arrival": real * arrival_loss,
             # The paper's d(s', s'-hat). Both sides learn, since a frozen target that shares the encoder
             # runs away. Decoding the observation is what keeps the latents from collapsing.
@@ -88,10 +89,10 @@ class MAHObjective:
         context, baseline, _, action, _, _, left, arrived = map(torch.from_numpy, windows)
         with torch.no_grad():
             last = context[:, 1], torch.from_numpy(self._states(windows.raw[:, -1:].copy())[:, 0])
-            residual = self._lagging(*last).gather(1, self._model(*last).argmax(1, keepdim=True))[:, 0]
-            steps = left[:, 0] - left[:, -1]
-            ahead = baseline[:, -1] + self._config.residual_decay**steps * residual
-            target = ahead * ~arrived[:, -1] - steps - baseline[:, 0]
+            ahead = self._lagging(*last).gather(1, self._model(*last).argmax(1, keepdim=True))[:, 0]
+            discount, taken = self._model.settings.discount, left[:, :-1] > 0
+            rewards = (baseline.diff(dim=1) - 1) * taken * discount ** torch.arange(self.window)
+            target = rewards.sum(1) + discount ** taken.sum(1) * ahead * ~arrived[:, -1]
         q = self._model(context[:, 0], observed[:, 0]).gather(1, action[:, :1])[:, 0]
         return Losses({"q": _huber(q, target)}, (q.detach() - target).abs().numpy())
 
@@ -104,4 +105,4 @@ def objective_of(model: Network, task: Task, config: Config) -> Objective:
 
 
 def _huber(predicted: Tensor, target: Tensor) -> Tensor:
-    return functional.smooth_l1_loss(predicted, target, reduction="none", beta=0.5)
+    return functional.smooth_l1_loss(predicted, target, reduction="none", beta=0.15)

@@ -8,24 +8,21 @@ from mapnav_ros.core.jit import kernel
 
 @kernel
 def n_step_returns(
-    value: FloatArray, baseline: FloatArray, left: IntArray, arrived: BoolArray, explored: BoolArray,
-    n: int, decay: float,
-) -> FloatArray:  # fmt: skip
-    """The paper's G_t for every row of some episodes, with a reward of -1 a step and no discount.
+    value: FloatArray, baseline: FloatArray, left: IntArray, explored: BoolArray, n: int, discount: float
+) -> FloatArray:
+    """The paper's G_t for every row of some episodes. A reward is -1 plus the baseline's rise.
 
     Args:
-        value: [T] the search's.
-        left: [T] rows until the episode's last. Running out of time is no arrival, so it bootstraps.
+        value: [T] the search's, and 0 in the goal. Running out of time is no arrival, so it bootstraps.
+        left: [T] rows until the episode's last.
         explored: [T] whether the action was random. A return stops short of such an action.
-        decay: shrinks the bootstrap towards the baseline at each step, so that a loss of time too far
-            ahead for the context to show adds little noise.
     """
     returns = np.empty(len(value), np.float32)
     for start in range(len(value)):
-        end = start
+        end, total, weight = start, 0.0, 1.0
         while end - start < n and left[end] and not explored[end]:
+            total += weight * (baseline[end + 1] - baseline[end] - 1)
+            weight *= discount
             end += 1
-        residual = decay ** max(end - start, 1) * (value[end] - baseline[end])
-        ahead = 0.0 if arrived[end] else baseline[end] + residual
-        returns[start] = start - end + ahead
+        returns[start] = total + weight * value[end]
     return returns
