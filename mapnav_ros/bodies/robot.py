@@ -38,7 +38,9 @@ class Robot(Settings):
             raise ValueError("footprint: needs at least three corners, in order around an area")
         radius = max(math.hypot(x, y) for x, y in self.footprint)
         if radius > _LARGEST_RADIUS:
-            raise ValueError(f"footprint: a corner is {radius:g} m from the centre, over {_LARGEST_RADIUS:g} m")
+            raise ValueError(
+                f"footprint: a corner is {radius:g} m from the centre, over {_LARGEST_RADIUS:g} m"
+            )
         object.__setattr__(self, "radius", radius)  # the model is frozen
         return self
 

@@ -9,6 +9,8 @@ from mapnav_ros.core.scan import Scan
 _SIGMAS = 4.0
 _LEAST_ERROR = 0.004
 _MOST_NOISE = 0.05
+# With fewer, the edges of one object would pass for noise.
+_LEAST_SAMPLES = 16
 # The median size of a second difference of unit Gaussian noise.
 _MEDIAN_BEND = 0.6745 * 6**0.5
 # Beams are averaged over this many metres of surface on each side.
@@ -27,10 +29,10 @@ def _noise(ranges: FloatArray) -> float:
     """The standard deviation, from second differences over the nearer half, where surfaces are smooth."""
     bends = np.abs(ranges[:-2] - 2 * ranges[1:-1] + ranges[2:])
     valid = np.isfinite(bends)
-    if not valid.any():
+    if valid.sum() < _LEAST_SAMPLES:
         return 0.0
     middles = ranges[1:-1][valid]
-    typical = float(np.median(bends[valid][middles <= middles.mean() * (1 + 1e-9)]))
+    typical = float(np.median(bends[valid][middles <= np.median(middles)]))
     return min(typical / _MEDIAN_BEND, _MOST_NOISE)
 
 

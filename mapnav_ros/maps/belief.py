@@ -16,7 +16,7 @@ from mapnav_ros.maps.rays import traverse
 FREE, UNKNOWN, WALL = 0, 1, 2
 # A hit sets a cell to _FRESH. Each scan that sees through it counts it down, and past SEEN it is
 # free. One scan is not enough, since a chair leg can fall between two beams.
-SEEN, _FRESH = 3, 6
+SEEN, _FRESH = 3, 10
 _TOUCHED = 128
 
 # Beyond this many metres, a small error of heading would misplace a hit by a door's width.
@@ -68,7 +68,9 @@ class Belief:
     def cell_at(self, x: float, y: float) -> int:
         """The cell under a point of the grid."""
         rows, columns = self.cells.shape
-        return int(self.cells[min(int(y / self.resolution), rows - 1), min(int(x / self.resolution), columns - 1)])
+        return int(
+            self.cells[min(int(y / self.resolution), rows - 1), min(int(x / self.resolution), columns - 1)]
+        )
 
     def update(self, scan: Scan) -> IntArray:
         """Take in a scan. Returns the flat indices of the vertices whose clearance changed."""
@@ -97,7 +99,9 @@ class Belief:
         return Grid(values[self.cells], self.resolution, self.grid.origin)
 
     def _drawn(self) -> IntArray:
-        cells = np.ascontiguousarray(self.grid.occupied * np.uint8(WALL) + self.grid.unknown * np.uint8(UNKNOWN))
+        cells = np.ascontiguousarray(
+            self.grid.occupied * np.uint8(WALL) + self.grid.unknown * np.uint8(UNKNOWN)
+        )
         return cells.repeat(self._split, 1).repeat(self._split, 0) if self._split > 1 else cells
 
     def _mark(self, scan: Scan) -> IntArray:
@@ -107,7 +111,9 @@ class Belief:
         angles = float(sensor.yaw + scan.angle_min) + float(scan.angle_increment) * np.arange(len(ranges))
         origin = float(sensor.x) / self.resolution, float(sensor.y) / self.resolution
         reach = min(float(scan.range_max), SENSING_RANGE) / self.resolution
-        return _integrate(self.cells, origin, angles, ranges / self.resolution, errors / self.resolution, reach)
+        return _integrate(
+            self.cells, origin, angles, ranges / self.resolution, errors / self.resolution, reach
+        )
 
     def _refresh(self, changed: IntArray) -> IntArray:
         """Recompute the clearance around these flat cells."""
@@ -120,7 +126,7 @@ class Belief:
         top, left = max(rows.min() - 2 * reach, 0), max(columns.min() - 2 * reach, 0)
         window = self.cells[top : rows.max() + 2 * reach + 1, left : columns.max() + 2 * reach + 1]
         row, column = max(rows.min() - reach, 0), max(columns.min() - reach, 0)
-        inner = np.s_[row : rows.max() + reach + 1, column : columns.max() + reach + 1]
+        inner = slice(row, int(rows.max()) + reach + 1), slice(column, int(columns.max()) + reach + 1)
         moved = np.zeros(self.clearance[inner].shape, bool)
         for field, solid_from in ((self.clearance, UNKNOWN), (self._hopeful_clearance, WALL)):
             if field is not None:

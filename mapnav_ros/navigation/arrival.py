@@ -2,9 +2,10 @@
 
 import math
 
-from mapnav_ros.bodies.drive import Limits, State
+from mapnav_ros.bodies.drive import Limits, State, time_in_force
 from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.core.geometry import STOP, Twist, wrap_angle
+from mapnav_ros.core.jit import kernel
 from mapnav_ros.navigation.pursuit import stopping_rate, turn_by
 from mapnav_ros.navigation.route import Way
 from mapnav_ros.navigation.types import Goal
@@ -21,6 +22,15 @@ def at_rest(state: State) -> bool:
     return abs(state[3]) <= _REST.speed and abs(state[4]) <= _REST.turn_rate
 
 
+@kernel
+def _distance_on_its_way(sent: FloatArray, delay: float) -> float:
+    """The metres that the commands already sent will drive before a new one acts."""
+    distance = 0.0
+    for index in range(len(sent)):
+        distance += sent[index, 1] * time_in_force(sent, index, delay, delay)
+    return distance
+
+
 class Arrival:
     """Drives on to the end of the route, however wide the tolerance, then parks and turns.
 
@@ -31,21 +41,19 @@ class Arrival:
     def __init__(self, goal: Goal, limits: Limits, period: float) -> None:
         self._goal, self._limits, self._period = goal, limits, period
         self._deceleration = float(limits["max_accel"])
-        self._lag = period + float(limits["max_command_delay"])
+        self._delay = float(limits["max_command_delay"])
         self.parked = False
 
     def braking_distance(self, speed: float) -> float:
         """How far ahead the end of the route has to be known, for the next command to allow for it."""
         speed = abs(speed) + self._deceleration * self._period
-        return speed * (self._lag + speed / (2 * self._deceleration)) + FINAL_APPROACH
+        return speed * (self._period + self._delay + speed / (2 * self._deceleration)) + FINAL_APPROACH
 
-    def speed_limit(self, way: Way) -> float:
+    def speed_limit(self, way: Way, sent: FloatArray) -> float:
         """Stops on the end if commands act at once, and a little past it if they are as late as can be."""
         overshoot = min(_NOT_WORTH_A_TURN, self._goal.tolerance / 2)
-        return min(
-            stopping_rate(way.to_end, self._deceleration, self._period),
-            stopping_rate(way.to_end + overshoot, self._deceleration, self._lag),
-        )
+        distance = way.to_end - max(_distance_on_its_way(sent, self._delay) - overshoot, 0.0)
+        return stopping_rate(distance, self._deceleration, self._period)
 
     def update(self, state: State, way: Way, held_up_in_sight: bool) -> None:
         """Decide whether to park.

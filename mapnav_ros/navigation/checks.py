@@ -41,7 +41,9 @@ def check_observation(observation: Observation) -> None:
     if not all(map(math.isfinite, numbers)):
         raise NavigationError(ErrorCode.INVALID_REQUEST, "the robot's pose, velocity or scan is not finite")
     if scan and not (np.ndim(scan.ranges) == 1 and scan.range_max > 0):
-        raise NavigationError(ErrorCode.INVALID_REQUEST, "a scan needs one row of ranges and a range_max above 0")
+        raise NavigationError(
+            ErrorCode.INVALID_REQUEST, "a scan needs one row of ranges and a range_max above 0"
+        )
 
 
 def check_start(pose: Pose, grid: Grid, robot: Robot) -> None:

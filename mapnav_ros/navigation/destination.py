@@ -54,7 +54,9 @@ def goal_vertices(
         depth: how many metres beyond the nearest vertex the others may lie.
     """
     fits = interpolate(passage, resolution, x, y) >= radius
-    buried = cells[min(int(y / resolution), len(cells) - 1), min(int(x / resolution), cells.shape[1] - 1)] >= WALL
+    buried = (
+        cells[min(int(y / resolution), len(cells) - 1), min(int(x / resolution), cells.shape[1] - 1)] >= WALL
+    )
     reach = (min(tolerance, depth) if fits else tolerance) + 2 * resolution
     vertices, distances = open_vertices(passage, resolution, radius, x, y, reach)
     chosen, nearest = np.zeros(len(vertices), np.bool_), np.inf

@@ -55,6 +55,8 @@ class Route:
         error: why there is no route, while there is none.
     """
 
+    _busy: bool
+
     def __init__(
         self, belief: Belief, goal: Point, tolerance: float, radius: float, lookahead: float
     ) -> None:
@@ -170,7 +172,9 @@ class Route:
             self._begin(_Attempt.HOPEFUL)
         else:
             self._busy, self._published_level = False, self._march.level
-            no_way = NavigationError(ErrorCode.NO_VALID_PATH, "no way to the goal is wide enough for the robot")
+            no_way = NavigationError(
+                ErrorCode.NO_VALID_PATH, "no way to the goal is wide enough for the robot"
+            )
             self.error = no_way if self.goal_is_open else self.goal_occupied()
 
     def _may_hope(self) -> bool:

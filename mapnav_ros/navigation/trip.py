@@ -39,7 +39,9 @@ class Trip:
     ) -> None:
         self._belief, self._robot, self._driver, self._period = belief, robot, driver, period
         limits = self._limits = limits_of(robot)
-        self.route = Route(belief, (goal.x, goal.y), goal.tolerance, planning_radius(limits), 2 * horizon(limits))
+        self.route = Route(
+            belief, (goal.x, goal.y), goal.tolerance, planning_radius(limits), 2 * horizon(limits)
+        )
         # What was seen on the goal during an earlier trip may be long gone.
         if not self.route.goal_is_open and belief.forget_obstacles():
             self.route.restart()
@@ -67,9 +69,13 @@ class Trip:
         if arrival.complete(state, sent):
             return Decision(Status.REACHED)
 
-        wanted, fallback = (arrival.command(state), False) if arrival.parked else self._steer(state, way, sent)
-        speed = min(wanted.speed, arrival.speed_limit(way))
-        *command, shielded = shield(state, speed, wanted.turn_rate, sent, self._period, self._limits, self._around)
+        wanted, fallback = (
+            (arrival.command(state), False) if arrival.parked else self._steer(state, way, sent)
+        )
+        speed = min(wanted.speed, arrival.speed_limit(way, sent))
+        *command, shielded = shield(
+            state, speed, wanted.turn_rate, sent, self._period, self._limits, self._around
+        )
         remaining = min(route.cost((way.points[0, 0], way.points[0, 1])), way.to_end)
         return Decision(
             Status.ARRIVING if arrival.parked else Status.DRIVING,

@@ -41,11 +41,16 @@ class Venture:
         """Whether to follow the [N, 2] points from the robot to the goal."""
         belief = self._belief
         vertices = _cells_of(path + belief.resolution / 2, belief.resolution)
-        blind = (belief.clearance[vertices] < self._radius) & (belief.hopeful_clearance[vertices] >= self._radius)
+        blind = (belief.clearance[vertices] < self._radius) & (
+            belief.hopeful_clearance[vertices] >= self._radius
+        )
         if not blind.any():
             return True
         if self._allowance is None:
-            if _steps(path)[blind[1:]].sum() > _DETOUR * self._unknown_as_the_crow_flies(path) + SENSING_RANGE:
+            if (
+                _steps(path)[blind[1:]].sum()
+                > _DETOUR * self._unknown_as_the_crow_flies(path) + SENSING_RANGE
+            ):
                 return False
             self._allowance = _DETOUR * self._on_mapped_floor(path) + SENSING_RANGE
         return self._driven + self._on_mapped_floor(path) <= self._allowance

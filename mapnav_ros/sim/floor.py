@@ -65,7 +65,9 @@ class FloorSim:
     def settled(self) -> bool:
         """At rest, with no command to move in force or on its way."""
         sent, delay = self._commands.sent(self.time), self.settings.command_delay
-        to_come = [row for index, row in enumerate(sent) if time_in_force(sent, index, delay, math.inf) > 1e-9]
+        to_come = [
+            row for index, row in enumerate(sent) if time_in_force(sent, index, delay, math.inf) > 1e-9
+        ]
         return self.twist == STOP and not any(row[1:].any() for row in to_come)
 
     @property
@@ -87,7 +89,7 @@ class FloorSim:
         self._state = (*world.to_grid_frame(pose), *twist)
 
     def command(self, twist: Twist) -> None:
-        """The wheels follow this, after the delay, until the next command. One that is not finite is a stop."""
+        """The wheels follow this, after the delay, until the next. One that is not finite is a stop."""
         self._commands.add(self.time, *(twist if all(map(math.isfinite, twist)) else STOP))
 
     def advance(self, dt: float) -> None:
