@@ -216,9 +216,11 @@ def test_parameters_are_described_and_range_checked(ros, room):
     assert not any(accepts("tolerance", value) for value in (-1.0, -1, math.nan, "wide"))
     assert not accepts("planner", "policy")
     assert accepts("tolerance", 3)
-    result = ros.navigate(Pose(3, 1), grid=room(4, 2), start=Pose(1, 1))
+    in_a_wall = Pose(4, 1)
+    result = ros.navigate(in_a_wall, grid=room(6, 2, walls=[(3, 0, 6, 2)]), start=Pose(0.6, 1))
     assert accepts("tolerance", 0.25)
-    assert result.error_code == 0 and gap(ros.pose, (3, 1)) > 1
+    assert result.error_code == 0 and gap(ros.pose, in_a_wall) <= 3
+    assert ros.navigate(in_a_wall).error_code == ErrorCode.GOAL_OCCUPIED
 
 
 def test_mapnav_goal_takes_negative_coordinates(ros, room, tmp_path):
