@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mapnav_ros.cli import evaluate
+from mapnav_ros.cli import demo, evaluate, goal, launch
 from mapnav_ros.cli import map as map_commands
 from mapnav_ros.cli.bench import bench
 from mapnav_ros.cli.run import run
@@ -18,6 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo.demo)
+app.command()(launch.launch)
+app.command(context_settings=goal.CONTEXT_SETTINGS)(goal.goal)
 app.command()(run)
 app.command()(train)
 app.command()(bench)

@@ -16,6 +16,9 @@ from mapnav_ros.core.settings import Settings
 from mapnav_ros.maps.maze import Maze, read_mazes
 from mapnav_ros.maps.maze_generator import generate_mazes
 
+_STARTS_UNDER_WAY = 0.6
+_ROOM_IN_A_CELL = 33.0  # units from the middle that are clear of any wall
+
 
 class WalkerSettings(Settings):
     """The training mazes, and the tasks in them."""
@@ -55,6 +58,14 @@ class WalkerTask:
         tasks = self._tasks[rows] = self._catalogue[self._rng.integers(len(self._catalogue), size=len(rows))]
         self._readings[rows], self._steps[rows] = self._read(tasks), 0
         _place(self._states, rows, self._walls.shape[1], tasks[:, 1:3], self._rng.uniform(-180, 180, len(rows)))
+        # Some start under way, as they would in the middle of a longer walk.
+        moving = rows[self._rng.random(len(rows)) < _STARTS_UNDER_WAY]
+        offsets = self._rng.uniform(-_ROOM_IN_A_CELL, _ROOM_IN_A_CELL, (2, len(moving)))
+        velocity = walker.RUN_SPEED * self._rng.random(len(moving)) ** 0.5 * np.exp(2j * np.pi * self._rng.random(len(moving)))
+        self._states[moving, walker.X] += offsets[0]
+        self._states[moving, walker.Y] += offsets[1]
+        self._states[moving, walker.VELOCITY_X] = velocity.real.round()
+        self._states[moving, walker.VELOCITY_Y] = velocity.imag.round()
 
     def step(self, actions: IntArray, active: BoolArray) -> tuple[BoolArray, BoolArray]:
         walker.step_batch(self._states, self._walls, self._tasks[:, 0].copy(), np.where(active, actions, -1))
