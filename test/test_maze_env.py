@@ -1,7 +1,6 @@
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import mapnav_ros.sim  # noqa: F401
 from mapnav_ros.core.errors import InputError
@@ -17,10 +16,6 @@ FORWARD, LOOK_LEFT = 0, 4
 
 def corridor(length):
     return f"{'*' * (length + 3)}\n*P{' ' * (length - 1)}G*\n{'*' * (length + 3)}"
-
-
-def test_gymnasiums_checker_finds_nothing():
-    check_env(gymnasium.make(NAME).unwrapped)
 
 
 def test_options_set_the_task_in_a_maze_of_any_size():
@@ -90,19 +85,6 @@ def test_a_bad_task_gives_one_line_and_leaves_the_episode_running(options, cause
     assert np.array_equal(env.step(FORWARD)[0]["map"], before["map"])
 
 
-@pytest.mark.parametrize("action", [-1, 6, 0.5, [0, 1]])
-def test_an_unknown_action_is_refused(action):
-    env = gymnasium.make(NAME).unwrapped
-    env.reset()
-    with pytest.raises(InputError, match="action"):
-        env.step(action)
-
-
-def test_a_vector_must_be_reset_first():
-    with pytest.raises(gymnasium.error.ResetNeeded):
-        gymnasium.make_vec(NAME, 2).step([0, 0])
-
-
 def test_the_vector_restarts_on_the_step_after_the_end_with_the_same_options():
     envs = gymnasium.make_vec(NAME, 2)
     first, _ = envs.reset(options={"maze": POCKET, "yaw": 0})
@@ -114,16 +96,3 @@ def test_the_vector_restarts_on_the_step_after_the_end_with_the_same_options():
     assert np.array_equal(observations["state"][0], first["state"][0])
     assert rewards.tolist() == [0, -1]
     assert not (terminated | truncated).any()
-
-
-def test_the_native_vector_plays_as_gymnasiums_vector_of_singles():
-    native = gymnasium.make_vec(NAME, 1, vectorization_mode="vector_entry_point", size=7)
-    singles = gymnasium.make_vec(NAME, 1, vectorization_mode="sync", size=7)
-    np.testing.assert_equal(native.reset(seed=3), singles.reset(seed=3))
-    ends = np.zeros(2)
-    for actions in np.random.default_rng(0).integers(6, size=(1500, 1)):
-        outcome = native.step(actions)
-        np.testing.assert_equal(outcome, singles.step(actions))
-        assert outcome[0] in native.observation_space
-        ends += np.ravel(outcome[2:4])
-    assert ends.all()

@@ -7,3 +7,8 @@ gymnasium.register(
     entry_point="mapnav_ros.sim.maze_env:MazeEnv",
     vector_entry_point="mapnav_ros.sim.maze_env:MazeVectorEnv",
 )
+gymnasium.register(
+    "mapnav_ros/Drive-v0",
+    entry_point="mapnav_ros.sim.drive_env:DriveEnv",
+    vector_entry_point="mapnav_ros.sim.drive_env:DriveVectorEnv",
+)

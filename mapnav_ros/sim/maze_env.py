@@ -8,18 +8,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
 from mapnav_ros.bodies import walker
 from mapnav_ros.core.arrays import BoolArray, IntArray
 from mapnav_ros.core.errors import InputError
 from mapnav_ros.maps.maze import Cell, Maze, parse_maze, read_mazes
 from mapnav_ros.maps.maze_generator import generate_mazes
-from mapnav_ros.sim.maze_tasks import check_actions, draw_task, step_limit
+from mapnav_ros.sim.environment import Arrays, BatchEnv, SingleEnv
+from mapnav_ros.sim.maze_tasks import draw_task, step_limit
 
-Arrays = dict[str, NDArray[Any]]
 Mazes = Sequence[Maze] | Path | str | None
 
 _OPTIONS = ("maze", "start", "yaw", "goal")
@@ -30,6 +27,8 @@ _SPEED_BOUND = 600.0
 
 class _Episodes:
     """The rules of Maze-v0, for a batch of walkers."""
+
+    action_count: int = walker.ACTION_COUNT
 
     def __init__(self, count: int, mazes: Mazes, size: int, distances: tuple[int, int]) -> None:
         if isinstance(mazes, str | Path):
@@ -60,7 +59,6 @@ class _Episodes:
         self.restart(np.ones(len(self._states), dtype=bool), rng)
 
     def restart(self, which: BoolArray, rng: np.random.Generator) -> None:
-        """Start new episodes, under the options of the last reset."""
         for i in np.flatnonzero(which):
             index = int(rng.integers(len(self._mazes)))
             task = draw_task(self._mazes[index], self._distances, rng, **self._given)
@@ -68,35 +66,31 @@ class _Episodes:
             self._maze_index[i], self._starts[i], self._goals[i] = index, task.start, task.goal
             self._distance[i], self._steps_left[i] = task.distance, step_limit(task.distance)
 
-    def step(self, actions: IntArray) -> tuple[BoolArray, BoolArray]:
-        """[B] terminated and truncated, after actions from `check_actions`."""
+    def step(self, actions: IntArray, active: BoolArray) -> tuple[BoolArray, BoolArray]:
         if not self._states[0, walker.X]:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        walker.step_batch(self._states, self._walls, self._maze_index, actions)
-        moved = actions >= 0
-        self._steps_left -= moved
+        walker.step_batch(self._states, self._walls, self._maze_index, np.where(active, actions, -1))
+        self._steps_left -= active
         cols, levels = (self._states[:, : walker.Y + 1] / walker.CELL_SIZE).astype(np.int64).T
         rows = self._walls.shape[1] - 1 - levels
-        arrived = moved & (rows == self._goals[:, 0]) & (cols == self._goals[:, 1])
-        return arrived, ~arrived & (self._steps_left <= 0)
+        arrived = active & (rows == self._goals[:, 0]) & (cols == self._goals[:, 1])
+        return arrived, active & ~arrived & (self._steps_left <= 0)
 
-    def observations(self) -> Arrays:
-        return {
+    def observe(self) -> tuple[Arrays, Arrays]:
+        observations = {
             "goal": self._goals.copy(),
             "map": self._walls[self._maze_index].view(np.int8),
             "start": self._starts.copy(),
             "state": walker.observe_batch(self._states),
         }
-
-    def distances(self) -> IntArray:
-        return np.array(self._distance)
+        return observations, {"distance": self._distance.copy()}
 
     def _use(self, mazes: list[Maze], given: dict[str, Any]) -> None:
         self._mazes, self._given = mazes, given
         self._walls = walker.stack_walls([maze.walls for maze in mazes])
 
 
-class MazeEnv(gymnasium.Env[Arrays, Any]):
+class MazeEnv(SingleEnv):
     """Walk to a goal cell of a maze, given its map.
 
     Args:
@@ -106,67 +100,14 @@ class MazeEnv(gymnasium.Env[Arrays, Any]):
     """
 
     def __init__(self, mazes: Mazes = None, size: int = 13, distances: tuple[int, int] = (1, 5)) -> None:
-        self._episodes = _Episodes(1, mazes, size, distances)
-        self.action_space = spaces.Discrete(walker.ACTION_COUNT)
-        self.observation_space = self._episodes.space
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Arrays, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._episodes.reset(options or {}, self.np_random)
-        self.observation_space = self._episodes.space
-        return self._observation(), self._info()
-
-    def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
-        terminated, truncated = self._episodes.step(check_actions([action], 1))
-        return self._observation(), -1.0, bool(terminated[0]), bool(truncated[0]), self._info()
-
-    def _observation(self) -> Arrays:
-        return {name: batch[0] for name, batch in self._episodes.observations().items()}
-
-    def _info(self) -> dict[str, Any]:
-        return {"distance": int(self._episodes.distances()[0])}
+        super().__init__(_Episodes(1, mazes, size, distances))
 
 
-class MazeVectorEnv(VectorEnv[Arrays, Any, NDArray[Any]]):
-    """`num_envs` of MazeEnv in one compiled call. An episode restarts on the step after it ends."""
-
+class MazeVectorEnv(BatchEnv):
     def __init__(
         self, num_envs: int = 1, mazes: Mazes = None, size: int = 13, distances: tuple[int, int] = (1, 5)
     ) -> None:
-        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self.num_envs = num_envs
-        self._episodes = _Episodes(num_envs, mazes, size, distances)
-        self._ended = np.zeros(num_envs, dtype=bool)
-        self.single_action_space = spaces.Discrete(walker.ACTION_COUNT)
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self._adopt_space()
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Arrays, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._episodes.reset(options or {}, self.np_random)
-        self._ended[:] = False
-        if self.single_observation_space is not self._episodes.space:
-            self._adopt_space()
-        return self._episodes.observations(), self._info()
-
-    def step(self, actions: Any) -> tuple[Arrays, NDArray[Any], BoolArray, BoolArray, dict[str, Any]]:
-        actions = check_actions(actions, self.num_envs, ~self._ended)
-        rewards = np.where(self._ended, 0.0, -1.0)
-        self._episodes.restart(self._ended, self.np_random)
-        terminated, truncated = self._episodes.step(actions)
-        self._ended = terminated | truncated
-        return self._episodes.observations(), rewards, terminated, truncated, self._info()
-
-    def _adopt_space(self) -> None:
-        self.single_observation_space = self._episodes.space
-        self.observation_space = batch_space(self._episodes.space, self.num_envs)
-
-    def _info(self) -> dict[str, Any]:
-        return {"distance": self._episodes.distances(), "_distance": np.ones(self.num_envs, dtype=bool)}
+        super().__init__(_Episodes(num_envs, mazes, size, distances), num_envs)
 
 
 def _observation_space(rows: int, cols: int) -> spaces.Dict:
