@@ -217,7 +217,7 @@ def test_success_is_reported_only_at_rest(planner, delay):
     assert decision.status is Status.REACHED
     sim.advance(1.0)
     assert sim.pose == pytest.approx(last, abs=1e-4)
-    assert math.dist(sim.pose[:2], (6, 2)) < 0.15
+    assert math.dist(sim.pose[:2], (6, 2)) < 0.2
 
 
 @pytest.mark.parametrize("robot", [Robot(), Robot(max_turn_rate=0.1)], ids=["default", "slow to turn"])

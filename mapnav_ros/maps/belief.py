@@ -127,11 +127,12 @@ class Belief:
         window = self.cells[top : rows.max() + 2 * reach + 1, left : columns.max() + 2 * reach + 1]
         row, column = max(rows.min() - reach, 0), max(columns.min() - reach, 0)
         inner = slice(row, int(rows.max()) + reach + 1), slice(column, int(columns.max()) + reach + 1)
-        moved = np.zeros(self.clearance[inner].shape, bool)
+        height, width = self.clearance[inner].shape
+        moved = np.zeros((height, width), bool)
         for field, solid_from in ((self.clearance, UNKNOWN), (self._hopeful_clearance, WALL)):
             if field is not None:
                 fresh = clearance_field(window >= solid_from, self.resolution, self._cap)
-                fresh = fresh[row - top :, column - left :][: moved.shape[0], : moved.shape[1]]
+                fresh = fresh[row - top :, column - left :][:height, :width]
                 moved |= np.abs(fresh - field[inner]) > 1e-5
                 field[inner] = fresh
         moved_rows, moved_columns = np.nonzero(moved)
