@@ -8,8 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from mapnav_ros.cli import options
+from mapnav_ros.cli.evaluate_maze import maze
+from mapnav_ros.cli.evaluate_paper import paper
 
 app = typer.Typer(help="Score an agent by a fixed protocol.")
+app.command()(maze)
+app.command()(paper)
 
 
 @app.command()

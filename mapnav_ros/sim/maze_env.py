@@ -77,7 +77,7 @@ class _Episodes:
         return arrived, active & ~arrived & (self._steps_left <= 0)
 
     def observe(self) -> tuple[Arrays, Arrays]:
-        observations = {
+        observations: Arrays = {
             "goal": self._goals.copy(),
             "map": self._walls[self._maze_index].view(np.int8),
             "start": self._starts.copy(),

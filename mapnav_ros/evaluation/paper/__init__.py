@@ -1,0 +1,1 @@
+"""`mapnav eval paper`: the table and figures of the map-conditioned navigation paper."""
