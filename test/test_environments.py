@@ -74,7 +74,7 @@ def test_the_context_of_drive_is_enough_to_reach_the_goals():
     observations, _ = envs.reset(seed=0)
     arrivals = timeouts = 0
     for _ in range(80):
-        bearing = 2 * observations["context"][:, -20]  # of the second point on the route
+        bearing = 2 * observations["context"][:, 140]  # of the second point on the route
         actions = np.where(abs(bearing) > 0.6, 12, np.where(abs(bearing) > 0.2, 8, 1)) + (bearing < 0)
         observations, _, terminated, truncated, _ = envs.step(actions)
         arrivals, timeouts = arrivals + terminated.sum(), timeouts + truncated.sum()
