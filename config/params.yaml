@@ -4,14 +4,17 @@
 # These are launch arguments too, and an argument overrides this section.
 /**:
   ros__parameters:
+    sim: floor            # floor, maze (the embedded walker) or dmlab (DeepMind Lab)
     map: ""               # map file; empty: the world, or else the demo map
     resolution: 0.0       # m a cell, for a map file that does not say
     world: ""             # map file of the true world; empty: the map
     start: ""             # "x,y,yaw"; empty: the origin, or a free place near it
     speed: 1.0            # simulated seconds a second, at most
     robot: default        # a preset's name or a robot file
-    planner: mmn          # mmn, policy (MMN without its search) or pursuit
+    planner: mmn          # mmn, mah, policy (MMN without its search) or, on the floor, pursuit
+    mode: guided          # or, in a maze, direct
     checkpoint: ""        # empty: the shipped model
+    dmlab_python: ""      # a Python that has deepmind_lab; empty: $MAPNAV_DMLAB_PYTHON
 
 /**/planner:
   ros__parameters:

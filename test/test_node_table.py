@@ -7,8 +7,11 @@ import pytest
 import yaml
 
 from mapnav_ros.core.errors import InputError
+from mapnav_ros.navigation.types import PLANNERS
+from mapnav_ros.nodes.maze_scene import MazeScene
+from mapnav_ros.nodes.pilots import new_pilot
 from mapnav_ros.nodes.settings import PlannerSettings, SimBridgeSettings
-from mapnav_ros.nodes.table import config_folder, sim_nav
+from mapnav_ros.nodes.table import SIM_NAV_ARGUMENTS, config_folder, sim_nav
 
 
 def test_every_process_discovers_on_localhost_alone():
@@ -40,6 +43,7 @@ def test_rviz_opens_where_it_can(tmp_path):
     ("given", "cause"),
     [
         ({"sim": "house"}, "sim:=house is not available.*use floor"),
+        ({"mode": "hierarchical"}, "mode:=hierarchical.*use guided or direct"),
         ({"pose": "slam"}, "pose:=slam"),
         ({"rough": "true"}, "rough:=true"),
         ({"keepout": "mask.yaml"}, "keepout"),
@@ -52,6 +56,32 @@ def test_rviz_opens_where_it_can(tmp_path):
 def test_a_bad_argument_is_named(given, cause):
     with pytest.raises(InputError, match=cause):
         sim_nav(given)
+
+
+def test_the_planner_argument_names_every_planner():
+    assert all(name in SIM_NAV_ARGUMENTS["planner"].description for name in PLANNERS)
+
+
+def test_the_floor_robot_has_no_direct_mode():
+    with pytest.raises(InputError, match="mode:=direct needs sim:=maze"):
+        new_pilot(PlannerSettings(mode="direct"))
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "cause"),
+    [
+        ("****\n* *\n****", {}, "maze.txt: line 2: ragged maze"),
+        ("***\n*  \n***", {}, "maze.txt: line 2: open maze"),
+        ("***\n* *\n***", {"resolution": 2.0}, "maze.txt: not a maze: its cells are 2 m wide"),
+        ("***\n* *\n***", {"start": "0.5,0.5"}, "maze.txt: .* overlaps a wall"),
+        ("***\n* *\n***", {"robot": "fast"}, "robot: sim:=maze has the walker"),
+        ("***\n* *\n***", {"sim": "dmlab", "dmlab_python": sys.executable}, "deepmind_lab.*dmlab_python:="),
+    ],
+)
+def test_a_maze_that_cannot_be_simulated_is_refused(tmp_path, text, given, cause):
+    (tmp_path / "maze.txt").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        MazeScene(SimBridgeSettings(**{"sim": "maze", "map": str(tmp_path / "maze.txt")} | given))
 
 
 def test_a_parameter_file_without_node_names_is_refused(tmp_path):

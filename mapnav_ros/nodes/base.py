@@ -16,10 +16,10 @@ class Base:
         self._driving = node.create_publisher(Bool, "driving", LATCHED)
         self._set_held(False)
 
-    def command(self, twist: Twist) -> None:
+    def command(self, twist: Twist, sideways: float = 0.0) -> None:
         if not self.held:
             self._set_held(True)
-        self._commands.publish(twist_message(twist))
+        self._commands.publish(twist_message(twist, sideways))
 
     def release(self) -> None:
         """Stop at once and leave cmd_vel to others. Sends nothing if it is theirs already."""

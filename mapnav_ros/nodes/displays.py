@@ -11,7 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.core.geometry import Pose
-from mapnav_ros.navigation.navigator import Navigator
+from mapnav_ros.navigation.pilot import Pilot
 from mapnav_ros.nodes.messages import LATCHED, grid_message, header, stamped_pose_message
 
 _PLAN_PERIOD_S = 0.25
@@ -27,7 +27,7 @@ _OTHERS = ColorRGBA(r=1.0, g=0.7, b=0.2, a=0.6)
 
 
 class Displays:
-    def __init__(self, node: Node, navigator: Navigator) -> None:
+    def __init__(self, node: Node, navigator: Pilot) -> None:
         self._navigator = navigator
         self._map = node.create_publisher(OccupancyGrid, "map", LATCHED)
         self._belief = node.create_publisher(OccupancyGrid, "belief", LATCHED)

@@ -11,8 +11,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
+from mapnav_ros.core.errors import InputError
 from mapnav_ros.core.frames import MAP_FRAME
 from mapnav_ros.core.geometry import Pose, Twist
+from mapnav_ros.core.messages import read_twist
 from mapnav_ros.core.scan import Scan
 from mapnav_ros.maps.grid import Grid
 
@@ -53,15 +55,25 @@ def stamped_pose_message(pose: Pose, stamp: float = 0.0) -> geometry_msgs.PoseSt
     return geometry_msgs.PoseStamped(header=header(stamp), pose=pose_message(pose))
 
 
-def twist_message(twist: Twist) -> geometry_msgs.Twist:
+def twist_message(twist: Twist, sideways: float = 0.0) -> geometry_msgs.Twist:
     message = geometry_msgs.Twist()
     message.linear.x, message.angular.z = float(twist.speed), float(twist.turn_rate)
+    message.linear.y = float(sideways)
     return message
 
 
-def odometry_message(pose: Pose, twist: Twist, stamp: float, frame: str, child_frame: str) -> Odometry:
+def read_velocity(message: geometry_msgs.Twist, source: str) -> tuple[Twist, float]:
+    """The twist, and the speed to the left."""
+    if not math.isfinite(message.linear.y):
+        raise InputError(f"{source}: the velocity has a NaN or an infinity")
+    return read_twist(message, source), message.linear.y
+
+
+def odometry_message(
+    pose: Pose, twist: geometry_msgs.Twist, stamp: float, frame: str, child_frame: str
+) -> Odometry:
     message = Odometry(header=header(stamp, frame), child_frame_id=child_frame)
-    message.pose.pose, message.twist.twist = pose_message(pose), twist_message(twist)
+    message.pose.pose, message.twist.twist = pose_message(pose), twist
     return message
 
 

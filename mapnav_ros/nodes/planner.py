@@ -1,4 +1,4 @@
-"""The planner node: serves NavigateToGoal with the Navigator, and alone writes cmd_vel."""
+"""The planner node: serves NavigateToGoal with a navigator, and alone writes cmd_vel."""
 
 import math
 import time
@@ -6,7 +6,6 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from rclpy.action import ActionClient
@@ -14,19 +13,17 @@ from rclpy.clock import Clock, ClockType
 from std_srvs.srv import SetBool
 
 from mapnav_ros.action import NavigateToGoal
-from mapnav_ros.bodies.robot import load_robot
 from mapnav_ros.core.errors import ErrorCode, InputError, NavigationError
 from mapnav_ros.core.geometry import STOP
-from mapnav_ros.maps.demo import demo_map
-from mapnav_ros.maps.formats import load_map
 from mapnav_ros.navigation.checks import check_start
-from mapnav_ros.navigation.navigator import Navigator
+from mapnav_ros.navigation.pilot import HolonomicDecision, HolonomicObservation
 from mapnav_ros.navigation.types import Decision, Goal, Observation
 from mapnav_ros.nodes.base import Base
 from mapnav_ros.nodes.displays import Displays
 from mapnav_ros.nodes.goal_server import ACTION_NAME, GoalServer
 from mapnav_ros.nodes.messages import RELIABLE, duration_message, stamped_pose_message
 from mapnav_ros.nodes.parameters import Parameters
+from mapnav_ros.nodes.pilots import new_pilot
 from mapnav_ros.nodes.process import ProcessNode, run_node
 from mapnav_ros.nodes.requests import Request, locate, read_request
 from mapnav_ros.nodes.scene_client import SceneClient
@@ -34,7 +31,7 @@ from mapnav_ros.nodes.sensors import OdometryReading, Sensors
 from mapnav_ros.nodes.settings import CONTROL_PERIOD, PLANNER_LIVE, PlannerSettings
 
 # Under simulated time no reading grows old once the simulator is gone, so the clock is watched too.
-_FROZEN_CLOCK_S = 0.4
+_FROZEN_CLOCK_STEPS = 8
 _FAREWELL_S = 0.3
 
 
@@ -63,14 +60,10 @@ class Planner(ProcessNode):
         self._config = Parameters(self, PlannerSettings, PLANNER_LIVE)
         settings = self._config.values
         # The simulator goes first: if it refuses to start, nothing here has been published.
-        self._scene = SceneClient(self)
+        self._scene = SceneClient(self, settings.sim)
         self._scene.wait_for_simulator()
 
-        robot = load_robot(settings.robot)
-        file = settings.map or settings.world
-        grid = load_map(file, settings.resolution or None) if file else demo_map()
-        checkpoint = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
-        self._navigator = Navigator(grid, robot, settings.planner, checkpoint, period=2 * CONTROL_PERIOD)
+        self._navigator = new_pilot(settings)
         self._navigator.warm_up()
 
         self._trip: _Trip | None = None
@@ -90,7 +83,8 @@ class Planner(ProcessNode):
         self._server = GoalServer(self, self._begin, self._finish)
         # A click in rviz goes through the action, so that it can be watched and canceled like any goal.
         self._own_client = ActionClient(self, NavigateToGoal, ACTION_NAME)
-        self.get_logger().info(f"Ready: {settings.planner} on {file or 'the demo map'}")
+        file = settings.map or settings.world or "the demo map"
+        self.get_logger().info(f"Ready: {settings.planner}, {settings.mode}, on {file}")
 
     def close(self) -> None:
         self._closing = True
@@ -162,7 +156,7 @@ class Planner(ProcessNode):
         if observation:
             self._navigator.step(observation)  # the belief follows the lidar even at rest
 
-    def _drive(self, trip: _Trip, observation: Observation) -> None:
+    def _drive(self, trip: _Trip, observation: HolonomicObservation) -> None:
         if not trip.underway:
             assert trip.goal is not None
             self._navigator.set_goal(trip.goal)
@@ -174,7 +168,8 @@ class Planner(ProcessNode):
         if decision.done:
             self._finish(ErrorCode.NONE, "")
         else:
-            self._base.command(decision.command)
+            sideways = decision.sideways if isinstance(decision, HolonomicDecision) else 0.0
+            self._base.command(decision.command, sideways)
             self._server.send_feedback(self._feedback(trip, observation, decision))
 
     def _hold(self, trip: _Trip) -> None:
@@ -191,7 +186,7 @@ class Planner(ProcessNode):
         if trip is None or self._paused:
             return
         missing = self._sensors.missing(now, settings)
-        if self._frozen_s >= _FROZEN_CLOCK_S:
+        if self._frozen_s >= _FROZEN_CLOCK_STEPS * settings.step_s:
             missing = f"no time on {self.resolve_topic_name('/clock')}"
         if missing or not trip.underway:
             self._hold(trip)

@@ -12,12 +12,15 @@ from mapnav_ros.nodes.messages import grid_message, pose_message
 from mapnav_ros.srv import SetScene
 
 _TIMEOUT_S = 20.0
+# DeepMind Lab compiles each new maze before it answers.
+_DMLAB_TIMEOUT_S = 600.0
 
 
 class SceneClient:
     """Blocking calls, from a hidden node, so that no other goal can begin in the middle of one."""
 
-    def __init__(self, owner: Node) -> None:
+    def __init__(self, owner: Node, sim: str) -> None:
+        self._timeout_s = _DMLAB_TIMEOUT_S if sim == "dmlab" else _TIMEOUT_S
         self._node = rclpy.create_node(
             f"_{owner.get_name()}_scene",
             namespace=owner.get_namespace(),
@@ -41,7 +44,7 @@ class SceneClient:
         response = None
         if self._client.service_is_ready():
             future = self._client.call_async(request)
-            self._executor.spin_until_future_complete(future, _TIMEOUT_S)
+            self._executor.spin_until_future_complete(future, self._timeout_s)
             response = future.result()
         if response is None:
             raise NavigationError(ErrorCode.SENSOR_TIMEOUT, f"the simulator does not answer on {self._name}")

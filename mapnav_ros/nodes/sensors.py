@@ -12,12 +12,12 @@ from sensor_msgs.msg import LaserScan
 from mapnav_ros.core.errors import InputError, NavigationError
 from mapnav_ros.core.frames import MAP_FRAME, planar
 from mapnav_ros.core.geometry import Pose, Twist
-from mapnav_ros.core.messages import read_pose, read_scan, read_seconds, read_twist
+from mapnav_ros.core.messages import read_pose, read_scan, read_seconds
 from mapnav_ros.core.scan import Scan
-from mapnav_ros.navigation.types import Observation
+from mapnav_ros.navigation.pilot import HolonomicObservation
 from mapnav_ros.nodes import tf
-from mapnav_ros.nodes.messages import NEWEST
-from mapnav_ros.nodes.settings import PlannerSettings
+from mapnav_ros.nodes.messages import NEWEST, read_velocity
+from mapnav_ros.nodes.settings import CONTROL_PERIOD, PlannerSettings
 
 
 class OdometryReading(NamedTuple):
@@ -26,6 +26,7 @@ class OdometryReading(NamedTuple):
     base_frame: str
     pose: Pose
     twist: Twist
+    sideways: float
 
 
 class Sensors:
@@ -53,7 +54,7 @@ class Sensors:
         """Use no reading up to `stamp`, when the robot or its world was changed."""
         self._valid_after = stamp
 
-    def observe(self) -> Observation | None:
+    def observe(self) -> HolonomicObservation | None:
         """The present state, with the newest scan that was not handed out yet. None without a pose."""
         self._tf.catch_up()
         odometry = self.odometry
@@ -66,10 +67,11 @@ class Sensors:
             pose = planar(self.frames.lookup(MAP_FRAME, odometry.frame)).compose(odometry.pose)
         except NavigationError:
             return None
-        return Observation(odometry.stamp, pose, odometry.twist, self._take_scan(odometry.frame))
+        scan = self._take_scan(odometry.frame)
+        return HolonomicObservation(odometry.stamp, pose, odometry.twist, scan, odometry.sideways)
 
     def missing(self, now: float, settings: PlannerSettings) -> str | None:
-        """What is too old to drive on, if anything."""
+        """What is too old to drive on, if anything. The limits stretch with the simulator's step."""
         name = self._node.resolve_topic_name
         if self.odometry is None:
             return f"no odometry on {name('odom')}"
@@ -83,13 +85,13 @@ class Sensors:
             ),
             (self._scan_stamp, settings.max_scan_age, f"scan on {name('scan')} that tf can place"),
         ):
-            if stamp <= self._valid_after or now - stamp > limit:
+            if stamp <= self._valid_after or now - stamp > limit * settings.step_s / CONTROL_PERIOD:
                 return f"no recent {what}"
         return None
 
     def _on_odometry(self, message: Odometry) -> None:
         try:
-            pose, twist = read_pose(message.pose.pose, "odom"), read_twist(message.twist.twist, "odom")
+            pose, velocity = read_pose(message.pose.pose, "odom"), read_velocity(message.twist.twist, "odom")
         except InputError as error:
             self._node.get_logger().warning(str(error), throttle_duration_sec=5.0)
             return
@@ -98,7 +100,7 @@ class Sensors:
             self._valid_after = self._scan_stamp = -math.inf
             self._scans.clear()
         frames = message.header.frame_id.lstrip("/"), message.child_frame_id.lstrip("/")
-        self.odometry = OdometryReading(stamp, *frames, pose, twist)
+        self.odometry = OdometryReading(stamp, *frames, pose, *velocity)
         self._notify(self.odometry)
 
     def _take_scan(self, odom_frame: str) -> Scan | None:

@@ -12,18 +12,26 @@ from std_msgs.msg import Bool
 from mapnav_ros.core.errors import ErrorCode, InputError, NavigationError
 from mapnav_ros.core.frames import MAP_FRAME
 from mapnav_ros.core.geometry import STOP, Pose
-from mapnav_ros.core.messages import read_pose, read_twist
+from mapnav_ros.core.messages import read_pose
 from mapnav_ros.maps.messages import has_grid, read_grid
-from mapnav_ros.nodes.messages import LATCHED, RELIABLE, odometry_message, scan_message, time_message
+from mapnav_ros.nodes.floor_scene import FloorScene
+from mapnav_ros.nodes.maze_scene import MazeScene
+from mapnav_ros.nodes.messages import (
+    LATCHED,
+    RELIABLE,
+    odometry_message,
+    read_velocity,
+    scan_message,
+    time_message,
+    twist_message,
+)
 from mapnav_ros.nodes.parameters import Parameters
 from mapnav_ros.nodes.process import ProcessNode, run_node
-from mapnav_ros.nodes.scene import Scene
-from mapnav_ros.nodes.settings import CONTROL_PERIOD, SimBridgeSettings
+from mapnav_ros.nodes.settings import SimBridgeSettings
 from mapnav_ros.nodes.tf import Broadcaster
 from mapnav_ros.srv import SetScene
 
 ODOM_FRAME, BASE_FRAME, LIDAR_FRAME = "odom", "base_link", "laser"
-_TICKS_PER_SCAN = 2
 _DISCOVERY_S = 2.0
 # Wall time for which the clock waits for the planner's command.
 _PATIENCE_S = 2.0
@@ -36,12 +44,11 @@ class SimBridge(ProcessNode):
         super().__init__("sim_bridge")
         discovered_at = time.monotonic() + _DISCOVERY_S
         self._settings = Parameters(self, SimBridgeSettings).values
-        self._scene = Scene(self._settings)
-        self._sim = self._scene.sim
+        self._scene = (FloorScene if self._settings.sim == "floor" else MazeScene)(self._settings)
         time.sleep(max(0.0, discovered_at - time.monotonic()))
         self._refuse_other_robots(own_publishers=0)
 
-        self._ticks = 0
+        self._ticks = self._nanoseconds = 0
         self._contacts = 0
         self._commanded_at = 0.0
         self._planner_drives = False
@@ -58,8 +65,11 @@ class SimBridge(ProcessNode):
         self.create_subscription(Bool, "driving", self._on_driving, LATCHED)
         self.create_service(SetScene, "set_scene", self._on_set_scene)
         wall = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(CONTROL_PERIOD / self._settings.speed, self._on_timer, clock=wall)
+        self.create_timer(self._settings.step_s / self._settings.speed, self._on_timer, clock=wall)
         self.create_timer(0.5, lambda: self._refuse_other_robots(own_publishers=1), clock=wall)
+
+    def close(self) -> None:
+        self._scene.close()
 
     def _refuse_other_robots(self, own_publishers: int) -> None:
         if self.count_publishers("odom") > own_publishers:
@@ -73,11 +83,11 @@ class SimBridge(ProcessNode):
 
     def _on_command(self, message: Twist) -> None:
         try:
-            self._sim.command(read_twist(message, "cmd_vel"))
+            self._scene.command(*read_velocity(message, "cmd_vel"))
         except InputError as error:
             self.get_logger().warning(f"{error}; stopping", throttle_duration_sec=1.0)
-            self._sim.command(STOP)
-        self._commanded_at, self._answered = self._sim.time, True
+            self._scene.command(STOP)
+        self._commanded_at, self._answered = self._stamp, True
         if self._waiting_since is not None:
             self._tick()
 
@@ -88,34 +98,38 @@ class SimBridge(ProcessNode):
             self._waiting_since = time.monotonic()
         elif time.monotonic() - self._waiting_since > _PATIENCE_S:
             # The planner may be dead, so the robot brakes and time runs on until it speaks again.
-            self._sim.command(STOP)
+            self._scene.command(STOP)
             self._tick(keep_waiting=True)
 
     def _tick(self, *, keep_waiting: bool = False) -> None:
-        sim = self._sim
+        scene = self._scene
         self._answered = False
         if not keep_waiting:
             self._waiting_since = None
-        if sim.time - self._commanded_at > self._settings.command_timeout:
-            sim.command(STOP)
-        sim.advance(CONTROL_PERIOD)
+        if self._stamp - self._commanded_at > self._settings.command_timeout:
+            scene.command(STOP)
+        self._nanoseconds += round(scene.advance() * 1e9)
         self._ticks += 1
-        if sim.contacts > self._contacts:
-            self._contacts = sim.contacts
-            self.get_logger().warning(f"Contact {sim.contacts}, at ({sim.pose.x:.2f}, {sim.pose.y:.2f})")
+        motion = scene.motion
+        if motion.contacts > self._contacts:
+            self._contacts = motion.contacts
+            self.get_logger().warning(
+                f"Contact {motion.contacts}, at ({motion.pose.x:.2f}, {motion.pose.y:.2f})"
+            )
 
-        stamp = self._stamp
+        stamp, twist = self._stamp, twist_message(motion.twist, motion.sideways)
         self._clock_publisher.publish(rosgraph_msgs.Clock(clock=time_message(stamp)))
-        self._tf.send(ODOM_FRAME, BASE_FRAME, sim.odometry, stamp)
-        self._truth.publish(odometry_message(sim.pose, sim.twist, stamp, MAP_FRAME, BASE_FRAME))
-        if self._ticks % _TICKS_PER_SCAN == 0:
-            self._scan.publish(scan_message(sim.scan(), stamp, LIDAR_FRAME, _TICKS_PER_SCAN * CONTROL_PERIOD))
+        self._tf.send(ODOM_FRAME, BASE_FRAME, motion.odometry, stamp)
+        self._truth.publish(odometry_message(motion.pose, twist, stamp, MAP_FRAME, BASE_FRAME))
+        if self._ticks % scene.steps_per_scan == 0:
+            period = scene.steps_per_scan * self._settings.step_s
+            self._scan.publish(scan_message(scene.scan(), stamp, LIDAR_FRAME, period))
         # Last, because it sets off the planner's step.
-        self._odom.publish(odometry_message(sim.odometry, sim.twist, stamp, ODOM_FRAME, BASE_FRAME))
+        self._odom.publish(odometry_message(motion.odometry, twist, stamp, ODOM_FRAME, BASE_FRAME))
 
     @property
     def _stamp(self) -> float:
-        return self._ticks * CONTROL_PERIOD
+        return self._nanoseconds / 1e9
 
     def _on_set_scene(self, request: SetScene.Request, response: SetScene.Response) -> SetScene.Response:
         try:

@@ -45,7 +45,7 @@ class Process(NamedTuple):
 
 _BOTH = ("sim_bridge", "planner")
 SIM_NAV_ARGUMENTS = {
-    "sim": Argument("The simulator.", "floor", choices=("floor",)),
+    "sim": Argument("floor (the default), maze or dmlab.", nodes=_BOTH, choices=("floor", "maze", "dmlab")),
     "map": Argument(
         "The planner's first map. Without map or world, each goal's map is the world.", nodes=_BOTH
     ),
@@ -56,8 +56,12 @@ SIM_NAV_ARGUMENTS = {
     "start": Argument("x,y,yaw of the robot in the world.", nodes=("sim_bridge",)),
     "speed": Argument("Simulated seconds a second, at most.", nodes=("sim_bridge",)),
     "robot": Argument("A preset's name or a robot file.", nodes=_BOTH),
-    "planner": Argument("mmn, policy or pursuit.", nodes=("planner",)),
+    "planner": Argument("mmn (the default), mah, policy or pursuit.", nodes=("planner",)),
+    "mode": Argument(
+        "guided (the default), or in a maze direct.", nodes=("planner",), choices=("guided", "direct")
+    ),
     "checkpoint": Argument("A model file, in place of the shipped one.", nodes=("planner",)),
+    "dmlab_python": Argument("A Python that has deepmind_lab, for sim:=dmlab.", nodes=("sim_bridge",)),
     "pose": Argument("Where the robot's pose comes from.", "truth", choices=("truth",)),
     "detector": Argument("An object detector. This version takes none.", choices=()),
     "rviz": Argument(

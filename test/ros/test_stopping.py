@@ -12,14 +12,15 @@ from mapnav_ros.core.geometry import Pose
 # While a file of that name exists, the planner's step raises or crawls, or the scans are empty.
 PLANNER_FAULTS = """
 import os, time
-step = node.Navigator.step
+from mapnav_ros import Navigator
+step = Navigator.step
 def faulty_step(self, observation):
     if os.path.exists("{folder}/raise"):
         raise ZeroDivisionError("planted")
     if os.path.exists("{folder}/crawl"):
         time.sleep(0.15)
     return step(self, observation)
-node.Navigator.step = faulty_step
+Navigator.step = faulty_step
 """
 SIMULATOR_FAULTS = """
 import os

@@ -1,0 +1,29 @@
+"""The navigator that the planner's parameters ask for."""
+
+from pathlib import Path
+
+from mapnav_ros.bodies.robot import load_robot
+from mapnav_ros.core.errors import InputError
+from mapnav_ros.maps.demo import demo_map
+from mapnav_ros.maps.formats import load_map
+from mapnav_ros.maps.maze_map import load_maze_map
+from mapnav_ros.navigation.navigator import Navigator
+from mapnav_ros.navigation.pilot import Pilot
+from mapnav_ros.nodes.settings import CONTROL_PERIOD, PlannerSettings
+
+
+def new_pilot(settings: PlannerSettings) -> Pilot:
+    file, resolution = settings.map or settings.world, settings.resolution or None
+    checkpoint = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
+    if settings.sim != "floor":
+        from mapnav_ros.navigation import walker_navigator  # PyTorch takes a second to import
+
+        grid = load_maze_map(file, resolution).grid
+        agent = walker_navigator.load_walker_planner(settings.planner, settings.mode, checkpoint)
+        return walker_navigator.WalkerNavigator(grid, agent)
+    if settings.mode != "guided":
+        raise InputError(f"mode:={settings.mode} needs sim:=maze or sim:=dmlab; the floor robot is guided")
+    grid = load_map(file, resolution) if file else demo_map()
+    return Navigator(
+        grid, load_robot(settings.robot), settings.planner, checkpoint, period=2 * CONTROL_PERIOD
+    )
