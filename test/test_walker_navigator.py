@@ -69,6 +69,16 @@ def test_success_is_at_rest_within_tolerance_and_half_a_look(agent, origin, plac
     assert abs(math.degrees(wrap_angle(sim.pose.yaw - goal.yaw))) < 10.6
 
 
+def test_the_arrival_leaves_a_corner_that_it_starts_in(agent):
+    grid = load_maze_map("").grid
+    sim = simulate(grid, Pose(3.5, 5.5, 2.2117))
+    sim.command(*command_of(walker.FORWARD))
+    for _ in range(6):
+        sim.advance()
+    *_, last = steps(WalkerNavigator(grid, agent), sim, Goal(3.8, 5.2, tolerance=0.05))
+    assert last.status is Status.REACHED
+
+
 def test_the_agent_acts_as_in_training_until_the_goals_cell(agent):
     maze, backend, expected = parse_maze(TEXT), EmbeddedMazes(), []
     seen = backend.reset([maze], [(4, 1)], [math.degrees(START.yaw)])

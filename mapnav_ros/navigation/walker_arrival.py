@@ -22,6 +22,8 @@ LEAST_YAW_TOLERANCE = LOOK_RAD / 2 + 1e-4
 _WALL_GAP = 0.1613
 # m by which a forecast may miss, since the length of the engine's next frames is unknown.
 _FORECAST_ERROR = 0.04
+# The frame from which a step lasts 161 ms, as most do.
+_USUAL_FRAME = 2
 _BEAM_WIDTH, _DEPTH = 256, 8
 _STEPS_TO_STOP = 3
 
@@ -65,7 +67,8 @@ class WalkerArrival:
         for _ in range(_DEPTH):
             states = self._after(states.repeat(len(actions), 0), np.tile(actions, len(states)))
             misses = self._coast_misses(states)
-            kept = np.argsort(misses, kind="stable")[:_BEAM_WIDTH]
+            # Plans that end alike would fill the beam, as all do that push into one corner.
+            kept = np.unique(misses + 1e-7 * states[:, walker.YAW], return_index=True)[1][:_BEAM_WIDTH]
             if misses[kept[0]] < least:
                 best, least = int(firsts[kept[0]]), misses[kept[0]]
             if least <= self._aim:
@@ -85,6 +88,8 @@ class WalkerArrival:
 
     def _after(self, states: FloatArray, actions: IntArray) -> FloatArray:
         states = states.copy()
+        # If steps differed, a plan could gain by waiting for a better one, and would wait for ever.
+        states[:, walker.FRAME] = _USUAL_FRAME
         walker.step_batch(states, self._walls, np.zeros(len(states), np.int64), actions)
         return states
 

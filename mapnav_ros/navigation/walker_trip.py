@@ -47,7 +47,7 @@ class WalkerTrip:
             )
         self._moves = maze_map.maze.distances_to(self._goal_cell)
         self.pose: Pose | None = None
-        self._readings = np.empty(0)
+        self._readings: FloatArray = np.empty(0)
         self._shown: FloatArray | None = None
         self._fewest_moves, self._waited = math.inf, 0
         self._arriving = self._told_to_stop = False

@@ -23,6 +23,10 @@ class WalkerSim:
         odometry: the pose in the odom frame, which starts at the walker and never jumps.
     """
 
+    pose: Pose
+    twist: Twist
+    sideways: float
+
     def __init__(
         self, backend: MazeBackend, world: MazeMap, start: Pose, settings: SimSettings, seed: int = 0
     ) -> None:
