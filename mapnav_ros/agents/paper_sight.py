@@ -8,7 +8,7 @@ from mapnav_ros.agents.interface import Moments, Shape
 from mapnav_ros.bodies.walker import ACTION_COUNT
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
 
-_AROUND_START, _AROUND_GOAL = 11, 5
+_AROUND_GOAL, _AROUND_START = 9, 5
 
 
 def paper_context(maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatArray:
@@ -20,29 +20,32 @@ def paper_context(maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatAr
 
 
 class PaperSight:
-    """A Sight. The paper does not say how its planes are read. Here a layer with no parameters lines
-    them up on the marked start, and the walker's position is measured from that mark.
+    """A Sight. The paper does not say how its planes are read. Here a layer with no parameters centres
+    them on the marked goal and turns them so that the start lies to the right, and the walker's state
+    is measured in that same frame.
     """
 
-    shape = Shape(2 * _AROUND_START**2 + _AROUND_GOAL**2 + 2, walker_frames.STATE_SIZE, ACTION_COUNT)
+    shape = Shape(_AROUND_GOAL**2 + _AROUND_START**2 + 2, walker_frames.STATE_SIZE, ACTION_COUNT)
 
     def read(self, maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatArray:
-        """[B, context + 2] the context's features, and then the start's x and y."""
+        """[B, context + 3] the context's features, and then the frame."""
         whole, local, goal_plane, start_plane = np.moveaxis(paper_context(maps, starts, goals), 1, 0)
         start, goal = _marked(start_plane), _marked(goal_plane)
+        offset = (start - goal) @ np.array([-1j, 1])
+        quarters = np.round(np.angle(offset) / (np.pi / 2) + 1e-3).astype(int) % 4
+        offset *= (-1j) ** quarters
         middle = np.broadcast_to(np.array(whole.shape[1:]) // 2, start.shape)
-        crops = (
-            _crop(local, middle, (_AROUND_START, _AROUND_START)),
-            _crop(goal_plane, start, (_AROUND_START, _AROUND_START)),
-            _crop(whole, goal, (_AROUND_GOAL, _AROUND_GOAL)),
-        )
-        origin = np.stack([start[:, 1] + 0.5, whole.shape[1] - start[:, 0] - 0.5], 1)
-        parts = [*(crop.reshape(len(crop), -1) for crop in crops), (goal - start) / 2, origin]
-        return np.concatenate(parts, 1, dtype=np.float32)
+        features = [offset.real[:, None] / 2, offset.imag[:, None] / 2]
+        for planes, centres, side in ((whole, goal, _AROUND_GOAL), (local, middle, _AROUND_START)):
+            crops = _crop(planes, centres, (side, side))
+            turned = np.stack([np.rot90(crops, -turn, (1, 2)) for turn in range(4)])
+            features.append(turned[quarters, np.arange(len(crops))].reshape(len(crops), -1) - 0.5)
+        frame = np.stack([goal[:, 1] + 0.5, whole.shape[1] - goal[:, 0] - 0.5, quarters], 1)
+        return np.concatenate([*features, frame], 1, dtype=np.float32)
 
     def observe(self, readings: FloatArray, observations: FloatArray) -> Moments:
-        raw = walker_frames.with_frames(observations, readings[:, -2:])
-        return Moments(readings[:, :-2].copy(), np.zeros(len(raw), np.float32), raw)
+        raw = walker_frames.with_frames(observations, readings[:, -3:-1], readings[:, -1])
+        return Moments(readings[:, :-3].copy(), np.zeros(len(raw), np.float32), raw)
 
 
 class BlindSight:

@@ -11,7 +11,7 @@ from mapnav_ros.core.jit import kernel
 # A raw state is the 12 numbers and then a frame: its origin in cells, and its quarter turns.
 ORIGIN_X, ORIGIN_Y, QUARTERS = range(OBSERVATION_SIZE, OBSERVATION_SIZE + 3)
 RAW_SIZE = OBSERVATION_SIZE + 3
-STATE_SIZE = 6
+STATE_SIZE = 8
 X, Y, YAW, SPEED_FORWARD, SPEED_LEFT = 0, 1, 4, 6, 7
 
 
@@ -19,8 +19,8 @@ X, Y, YAW, SPEED_FORWARD, SPEED_LEFT = 0, 1, 4, 6, 7
 def relative_states(raw: FloatArray) -> FloatArray:
     """[B, K, RAW_SIZE] as [B, K, STATE_SIZE], each in the frame of its row's first.
 
-    These are the position in cells, the heading's cosine and sine, and the velocity. The other numbers
-    are constant, or have no effect on what follows.
+    These are the position in cells, the heading's cosine and sine, the velocity, and the direction of the
+    position against the heading. The other numbers are constant, or have no effect on what follows.
     """
     seen = np.empty((raw.shape[0], raw.shape[1], STATE_SIZE), np.float32)
     for row in range(raw.shape[0]):
@@ -32,13 +32,17 @@ def relative_states(raw: FloatArray) -> FloatArray:
             heading = math.radians(state[YAW]) - turn
             ahead_x, ahead_y = math.cos(heading), math.sin(heading)
             forward, left = state[SPEED_FORWARD] / RUN_SPEED, state[SPEED_LEFT] / RUN_SPEED
+            x, y = cos * dx + sin * dy, cos * dy - sin * dx
+            spread = math.sqrt(1 + x * x + y * y)
             seen[row, step] = (
-                cos * dx + sin * dy,
-                cos * dy - sin * dx,
+                x,
+                y,
                 ahead_x,
                 ahead_y,
                 forward * ahead_x - left * ahead_y,
                 forward * ahead_y + left * ahead_x,
+                (x * ahead_x + y * ahead_y) / spread,
+                (y * ahead_x - x * ahead_y) / spread,
             )
     return seen
 

@@ -19,8 +19,15 @@ def clearance_field(solid: BoolArray, resolution: float, cap: float) -> FloatArr
     pairs = solid[1:] | solid[:-1]
     clear[1:-1, 1:-1] = ~(pairs[:, 1:] | pairs[:, :-1])
     field = np.asarray(cv2.distanceTransform(clear, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
-    field *= resolution
-    return np.minimum(field, np.float32(cap), out=field)
+    _to_metres(field.ravel(), resolution, cap)
+    return field
+
+
+@kernel
+def _to_metres(distances: FloatArray, resolution: float, cap: float) -> None:
+    """A squared distance is a whole number of cells. OpenCV's last bit differs from call to call."""
+    for index, cells in enumerate(distances):
+        distances[index] = min(math.sqrt(np.rint(cells * cells)) * resolution, cap)
 
 
 @kernel

@@ -7,7 +7,7 @@ from mapnav_ros.core.errors import NavigationError
 from mapnav_ros.core.geometry import STOP, Pose, Twist
 from mapnav_ros.core.scan import Scan
 
-PLANNERS = ("mmn", "policy", "pursuit")
+PLANNERS = ("mmn", "mah", "policy", "pursuit")
 
 Point = tuple[float, float]
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cv2
 import gymnasium
 import numpy as np
 from gymnasium import spaces
@@ -36,7 +35,7 @@ class _Episodes:
             raise InputError(f"unknown reset option {next(iter(options))!r}; Drive-v0 has none")
         # A seed brings a new generator, and nothing that the old one drew may outlive it.
         if rng is not self._rng:
-            self._task, self._rng = _repeatable_task(self._settings, self._count, rng), rng
+            self._task, self._rng = DriveTask(self._settings, self._count, rng), rng
         self._task.reset(np.arange(self._count))
 
     def restart(self, which: BoolArray, rng: np.random.Generator) -> None:
@@ -50,16 +49,6 @@ class _Episodes:
     def observe(self) -> tuple[Arrays, Arrays]:
         context, baseline, raw = self._task.observe()
         return {"context": context, "state": self._task.states(raw[:, None])[:, 0]}, {"baseline": baseline}
-
-
-def _repeatable_task(settings: DriveSettings, count: int, rng: np.random.Generator) -> DriveTask:
-    # With Intel's IPP, the last bit of OpenCV's distance transform differs from call to call.
-    with_ipp = cv2.ipp.useIPP()
-    cv2.ipp.setUseIPP(False)
-    try:
-        return DriveTask(settings, count, rng)
-    finally:
-        cv2.ipp.setUseIPP(with_ipp)
 
 
 class DriveEnv(SingleEnv):

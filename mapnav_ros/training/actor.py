@@ -100,5 +100,5 @@ class Actor:
         arrived = succeeded & (left == 0)
         baseline, value = played.baseline * ~arrived, played.value * ~arrived
         n, discount = self._config.n_step, self._config.network.discount
-        target = n_step_returns(value, baseline, left, played.explored, n, discount)
+        target = n_step_returns(value, baseline, left, played.explored & self._config.cut_returns, n, discount)
         return Steps(played.context, baseline, played.raw, played.action, played.policy, target, left, arrived)

@@ -37,6 +37,7 @@ class Config(Kind):
     priority: float = Field(0.0, ge=0, le=1, description="exponent of prioritised replay")
     target_period: int = Field(50, ge=1, description="updates between copies of MAH's target network")
     n_step: int = Field(2, ge=1, le=50)
+    cut_returns: bool = Field(True, description="end an n-step return at an action the agent would not take")
     unroll: int = Field(3, ge=1, le=20)
     batch: int = Field(256, ge=1, le=16_384)
     updates: int = Field(2, ge=1, le=100, description="for each step of all the environments")
