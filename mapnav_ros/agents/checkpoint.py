@@ -25,14 +25,15 @@ class Description(Kind):
     """What a checkpoint is and how it came to be.
 
     Attributes:
+        search: how it searches in use.
         config: the whole training configuration.
         steps: environment steps.
     """
 
     format_version: int = FORMAT_VERSION
     shape: Shape
-    network: NetworkSettings = NetworkSettings()
-    search: SearchSettings = SearchSettings()
+    network: NetworkSettings
+    search: SearchSettings
     config: dict[str, Any]
     seed: int
     steps: int
@@ -73,10 +74,9 @@ def load_checkpoint(path: Path, kind: Kind, shape: Shape) -> tuple[Network, Desc
         raise InputError(f"{path}: checkpoint format {version}; this release reads format {FORMAT_VERSION}")
     description = validate(Description, header, path)
     for key in ("body", "agent", "mode", "variant"):
-        if getattr(description, key) != getattr(kind, key):
-            raise InputError(
-                f"{path}: a checkpoint for the {key} '{getattr(description, key)}', not '{getattr(kind, key)}'"
-            )
+        found, wanted = getattr(description, key), getattr(kind, key)
+        if found != wanted:
+            raise InputError(f"{path}: a checkpoint for the {key} '{found}', not '{wanted}'")
     if description.shape != shape:
         raise InputError(f"{path}: made for the sizes {tuple(description.shape)}, not {tuple(shape)}")
     # On the meta device, a false description allocates nothing and no random number is drawn.

@@ -112,7 +112,10 @@ def describe(
     at = _SCALARS
     for probe in range(len(_PROBES)):
         distance, ahead, left = _PROBES[probe, 0] * reach, _PROBES[probe, 1], _PROBES[probe, 2]
-        probe_x, probe_y = x + distance * (cos * ahead - sin * left), y + distance * (sin * ahead + cos * left)
+        probe_x, probe_y = (
+            x + distance * (cos * ahead - sin * left),
+            y + distance * (sin * ahead + cos * left),
+        )
         rise = (cost_and_slope(field, resolution, probe_x, probe_y)[0] - cost) / distance
         context[at] = _margin(clearance, resolution, probe_x, probe_y, radius)
         context[at + 1] = max(rise, -1.5) if rise < 1.5 else 1.5

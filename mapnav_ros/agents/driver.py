@@ -29,7 +29,9 @@ class Driver:
     def command(self, state: State, last: Twist, belief: Belief, field: FloatArray) -> tuple[float, float]:
         """The wanted speed and turn rate, before the shield."""
         context = np.empty((1, SHAPE.context), np.float32)
-        drive_context.describe(state, *last, self._limits, belief.clearance, field, belief.resolution, context[0])
+        drive_context.describe(
+            state, *last, self._limits, belief.clearance, field, belief.resolution, context[0]
+        )
         root = drive_context.relative_states(np.array([[state]]), np.array([self._limits]))[:, 0]
         choice = self.agent.choose(View(context, root))
         return drive_context.command_of(int(choice.action[0]), self._limits)

@@ -23,7 +23,9 @@ class Kind(Settings):
         """That of the shipped configuration and checkpoint."""
         if self.body == "drive":
             return f"drive_{self.agent}"
-        return f"maze_{self.agent}" + "_guided" * (self.mode == "guided") + "_paper" * (self.variant == "paper")
+        return (
+            f"maze_{self.agent}" + "_guided" * (self.mode == "guided") + "_paper" * (self.variant == "paper")
+        )
 
     def new_model(self, shape: Shape, settings: NetworkSettings) -> Network:
         learns_costs = self.mode == "direct" and self.variant == "ours" and self.agent != "sah"

@@ -11,11 +11,13 @@ from mapnav_ros.agents.network import Conditioning, Network, NetworkSettings
 
 
 class Prediction(NamedTuple):
-    """Attributes:
-    logits: [..., actions] of the policy.
-    value: [...] of the shaped rewards to come.
-    progress: [...] the rise of the task's baseline since the root.
-    arrival: [...] the logit of being in the goal.
+    """What g says of some latent states.
+
+    Attributes:
+        logits: [..., actions] of the policy.
+        value: [...] of the shaped rewards to come.
+        progress: [...] the rise of the task's baseline since the root.
+        arrival: [...] the logit of being in the goal.
     """
 
     logits: Tensor

@@ -29,7 +29,9 @@ class SearchSettings(Settings):
 class MMNAgent:
     def __init__(self, model: MMN, settings: SearchSettings, threads: int = 1, seed: int = 0) -> None:
         self.model, self.settings = model, settings
-        self.search = TreeSearch(model, settings.simulations, exploration=settings.exploration, threads=threads)
+        self.search = TreeSearch(
+            model, settings.simulations, exploration=settings.exploration, threads=threads
+        )
         self._rng = np.random.default_rng(seed)
 
     @torch.inference_mode()
@@ -38,7 +40,9 @@ class MMNAgent:
         latent = self.model.encode(torch.from_numpy(view.state[:, None]), conditioning)
         noise = np.zeros((len(latent), self.model.shape.actions), np.float32)
         if self.settings.root_noise:
-            noise += self.settings.root_noise * self._rng.dirichlet([_DIRICHLET_ALPHA] * noise.shape[1], len(noise))
+            noise += self.settings.root_noise * self._rng.dirichlet(
+                [_DIRICHLET_ALPHA] * noise.shape[1], len(noise)
+            )
         return Roots(
             latent.numpy()[:, 0],
             np.ascontiguousarray(conditioning.embedding.numpy()),

@@ -14,7 +14,9 @@ _AROUND_GOAL, _AROUND_START = 9, 5
 def paper_context(maps: BoolArray, starts: IntArray, goals: IntArray) -> FloatArray:
     """[B, 4, N, N]: the map, its crop centred on the start, and the goal and the start, one-hot."""
     rows, columns = np.indices(maps.shape[1:])
-    goal, start = ((rows == cells[:, :1, None]) & (columns == cells[:, 1:, None]) for cells in (goals, starts))
+    goal, start = (
+        (rows == cells[:, :1, None]) & (columns == cells[:, 1:, None]) for cells in (goals, starts)
+    )
     local = _crop(maps, starts, maps.shape[1:])
     return np.stack([maps, local, goal, start], 1).astype(np.float32)
 

@@ -23,7 +23,9 @@ class Passability(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self._actions = shape.actions
-        self.motion = nn.Sequential(nn.Linear(shape.state + shape.actions, 32), nn.ReLU(), nn.Linear(32, _NEARBY))
+        self.motion = nn.Sequential(
+            nn.Linear(shape.state + shape.actions, 32), nn.ReLU(), nn.Linear(32, _NEARBY)
+        )
         self.by_map_value = nn.Parameter(torch.zeros(2))
 
     @torch.no_grad()
@@ -33,7 +35,8 @@ class Passability(nn.Module):
         return (logits.max() - logits).exp().clamp(max=_DEAREST).numpy()
 
     def loss(self, nearby: Tensor, state: Tensor, action: Tensor, entered: Tensor) -> Tensor:
-        """
+        """The cross-entropy of the cells entered.
+
         Args:
             nearby: [B, 9] map values.
             entered: [B] which of those cells the walker was in next.

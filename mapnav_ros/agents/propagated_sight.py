@@ -46,7 +46,9 @@ class PropagatedSight:
 
     def observe(self, readings: FloatArray, observations: FloatArray) -> Moments:
         centres = np.floor(observations[:, :2] / CELL_SIZE) + 0.5
-        raw = walker_frames.with_frames(observations, centres, np.round(observations[:, walker_frames.YAW] / 90))
+        raw = walker_frames.with_frames(
+            observations, centres, np.round(observations[:, walker_frames.YAW] / 90)
+        )
         return Moments(*_describe(readings, raw, walker_frames.relative_states(raw[:, None])[:, 0]), raw)
 
     def subgoal(self, reading: FloatArray, cell: tuple[int, int], moves: int) -> tuple[int, int]:
@@ -54,7 +56,13 @@ class PropagatedSight:
         values = np.pad(reading[_VALUE], 1, constant_values=np.inf)
         row, column = cell
         for _ in range(moves):
-            around = [(row, column), (row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]
+            around = [
+                (row, column),
+                (row - 1, column),
+                (row + 1, column),
+                (row, column - 1),
+                (row, column + 1),
+            ]
             row, column = min(around, key=lambda near: values[near[0] + 1, near[1] + 1])
         return row, column
 

@@ -28,7 +28,10 @@ def relative_states(raw: FloatArray) -> FloatArray:
         cos, sin = math.cos(turn), math.sin(turn)
         for step in range(raw.shape[1]):
             state = raw[row, step]
-            dx, dy = state[X] / CELL_SIZE - raw[row, 0, ORIGIN_X], state[Y] / CELL_SIZE - raw[row, 0, ORIGIN_Y]
+            dx, dy = (
+                state[X] / CELL_SIZE - raw[row, 0, ORIGIN_X],
+                state[Y] / CELL_SIZE - raw[row, 0, ORIGIN_Y],
+            )
             heading = math.radians(state[YAW]) - turn
             ahead_x, ahead_y = math.cos(heading), math.sin(heading)
             forward, left = state[SPEED_FORWARD] / RUN_SPEED, state[SPEED_LEFT] / RUN_SPEED
@@ -47,7 +50,9 @@ def relative_states(raw: FloatArray) -> FloatArray:
     return seen
 
 
-def with_frames(observations: FloatArray, origins: FloatArray, quarters: FloatArray | float = 0.0) -> FloatArray:
+def with_frames(
+    observations: FloatArray, origins: FloatArray, quarters: FloatArray | float = 0.0
+) -> FloatArray:
     """[B, 12] observations and their frames as [B, RAW_SIZE]."""
     raw = np.empty((len(observations), RAW_SIZE), np.float32)
     raw[:, :OBSERVATION_SIZE], raw[:, ORIGIN_X:QUARTERS], raw[:, QUARTERS] = observations, origins, quarters

@@ -8,7 +8,6 @@ import numpy as np
 
 from mapnav_ros.agents.checkpoint import SHIPPED, load_checkpoint
 from mapnav_ros.agents.interface import View
-from mapnav_ros.agents.mmn import MMN
 from mapnav_ros.agents.kinds import Kind
 from mapnav_ros.agents.mmn import MMN
 from mapnav_ros.agents.mmn_agent import MMNAgent, SearchSettings

@@ -40,7 +40,7 @@ RobotName = Annotated[
 Planner = Annotated[
     str,
     typer.Option(
-        metavar="NAME", callback=known_planner, help="mmn, policy (MMN without its search) or pursuit."
+        metavar="NAME", callback=known_planner, help="mmn, mah, policy (MMN without its search) or pursuit."
     ),
 ]
 Checkpoint = Annotated[

@@ -12,7 +12,12 @@ from mapnav_ros.training.trainer import Metrics, Trainer
 @contextmanager
 def training_progress(name: str) -> Iterator[Callable[[Trainer, Metrics], None]]:
     console = Console(stderr=True, markup=False, highlight=False)
-    columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
+    columns = (
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task, logged = bar.add_task(name, total=1), -1
 

@@ -16,7 +16,9 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets model.safetensors and TensorBoard logs.")],
     minutes: Annotated[
         float | None,
-        typer.Option(metavar="M", min=0.01, callback=options.finite, help="Train this long, not CONFIG's steps."),
+        typer.Option(
+            metavar="M", min=0.01, callback=options.finite, help="Train this long, not CONFIG's steps."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**31 - 1)] = 0,
     threads: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="For networks and search.")] = 1,

@@ -18,7 +18,9 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 def kernel(function: Function) -> Function:
     """Compile with Numba, free of the GIL and cached on disk."""
     # Inlining lets LLVM drop the reference counting of arrays, which costs more than a small kernel.
-    compiled: Any = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function)
+    compiled: Any = njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(
+        function
+    )
     if hasattr(compiled, "py_func"):  # not so under NUMBA_DISABLE_JIT
         # Numba would keep a cached caller after an update to a kernel that it calls in another
         # file, so the cache is stamped with those files too.

@@ -27,7 +27,7 @@ def random_floor(rng: np.random.Generator, size: float = 12.0, resolution: float
     _clutter(canvas, rng, per_metre, rng.uniform(0.05, 0.7) if kind == 1 else rng.uniform(0, 0.45) ** 2)
 
     turn = cv2.getRotationMatrix2D((0.75 * side, 0.75 * side), rng.uniform(0, 90) * rng.integers(2), 1)
-    turn[:, 2] -= side / 4
+    turn = turn - np.array([0, 0, side / 4])
     solid = cv2.warpAffine(canvas * 255, turn, (side, side)) > 100
     if rng.random() < 0.4:
         # Ragged walls and specks, as a laser map has.

@@ -32,7 +32,7 @@ class Navigator:
     """Drives a robot to goals on a map. Poses are in the map frame.
 
     Args:
-        planner: "mmn", "policy" (MMN without its search) or "pursuit".
+        planner: "mmn", "mah", "policy" (MMN without its search) or "pursuit".
         checkpoint: a model file to use in place of the shipped one.
         period: the longest time between two calls of `step`, in seconds.
     """

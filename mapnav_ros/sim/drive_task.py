@@ -99,7 +99,9 @@ class DriveTask:
         raw = np.concatenate([self._state, self._sent[:, -1, 1:], limits], 1)
         noise = self._rng.standard_normal(self._state.shape) * self._noise[:, None]
         rows = np.arange(len(raw))
-        context, baseline = _describe_all(raw, noise, self._limits, self._clearance, self._floor, self._fields, rows)
+        context, baseline = _describe_all(
+            raw, noise, self._limits, self._clearance, self._floor, self._fields, rows
+        )
         return Moments(context, baseline, raw.astype(np.float32))
 
     def states(self, raw: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """Walking to nearby goals in a few mazes, with many walkers side by side."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ from mapnav_ros.core.settings import Settings
 from mapnav_ros.maps.maze import Maze, read_mazes
 from mapnav_ros.maps.maze_generator import generate_mazes
 
-_STARTS_UNDER_WAY = 0.6
-_ROOM_IN_A_CELL = 33.0  # units from the middle that are clear of any wall
+_STARTS_IN_THE_MIDDLE, _STARTS_AT_REST = 0.3, 0.35
+_ALMOST_A_CELL = 0.98 * walker.CELL_SIZE
 
 
 class WalkerSettings(Settings):
@@ -57,15 +58,7 @@ class WalkerTask:
             return
         tasks = self._tasks[rows] = self._catalogue[self._rng.integers(len(self._catalogue), size=len(rows))]
         self._readings[rows], self._steps[rows] = self._read(tasks), 0
-        _place(self._states, rows, self._walls.shape[1], tasks[:, 1:3], self._rng.uniform(-180, 180, len(rows)))
-        # Some start under way, as they would in the middle of a longer walk.
-        moving = rows[self._rng.random(len(rows)) < _STARTS_UNDER_WAY]
-        offsets = self._rng.uniform(-_ROOM_IN_A_CELL, _ROOM_IN_A_CELL, (2, len(moving)))
-        velocity = walker.RUN_SPEED * self._rng.random(len(moving)) ** 0.5 * np.exp(2j * np.pi * self._rng.random(len(moving)))
-        self._states[moving, walker.X] += offsets[0]
-        self._states[moving, walker.Y] += offsets[1]
-        self._states[moving, walker.VELOCITY_X] = velocity.real.round()
-        self._states[moving, walker.VELOCITY_Y] = velocity.imag.round()
+        _place(self._states, rows, self._walls, tasks, self._rng.random((len(rows), 6)))
 
     def step(self, actions: IntArray, active: BoolArray) -> tuple[BoolArray, BoolArray]:
         walker.step_batch(self._states, self._walls, self._tasks[:, 0].copy(), np.where(active, actions, -1))
@@ -113,6 +106,28 @@ def _all_tasks(mazes: list[Maze], longest: int) -> IntArray:
 
 
 @kernel
-def _place(states: FloatArray, rows: IntArray, height: int, cells: IntArray, yaws: FloatArray) -> None:
+def _place(states: FloatArray, rows: IntArray, walls: BoolArray, tasks: IntArray, random: FloatArray) -> None:
+    """Start each task in its cell, with [N, 6] `random` numbers from 0 to 1.
+
+    Most start as they might be in the middle of a longer walk: under way, or caught on a corner.
+    """
     for index, row in enumerate(rows):
-        walker.place(states[row], height, cells[index, 0], cells[index, 1], yaws[index])
+        state, maze = states[row], walls[tasks[index, 0]]
+        kind, yaw, x, y, speed, course = random[index]
+        walker.place(state, len(maze), tasks[index, 1], tasks[index, 2], 360 * yaw)
+        if kind < _STARTS_IN_THE_MIDDLE:
+            continue
+        x, y = _ALMOST_A_CELL * (x - 0.5), _ALMOST_A_CELL * (y - 0.5)
+        if kind < _STARTS_IN_THE_MIDDLE + _STARTS_AT_REST:
+            # Towards a corner of the cell, where it is hardest to tell which moves are blocked.
+            x, y = (
+                math.copysign(_ALMOST_A_CELL / 2, x) - x / 2,
+                math.copysign(_ALMOST_A_CELL / 2, y) - y / 2,
+            )
+        else:
+            speed = walker.RUN_SPEED * math.sqrt(speed)
+            state[walker.VELOCITY_X] = round(speed * math.cos(2 * math.pi * course))
+            state[walker.VELOCITY_Y] = round(speed * math.sin(2 * math.pi * course))
+        state[walker.X], state[walker.Y], _, _ = walker.slide(
+            maze, state[walker.X], state[walker.Y], x, y, 1.0
+        )

@@ -1,9 +1,8 @@
 """Playing many episodes side by side, and handing on each as it ends."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mapnav_ros.agents.interface import Agent, Choice, Moments, View
 from mapnav_ros.core.arrays import BoolArray, FloatArray, IntArray
@@ -26,8 +25,10 @@ class Played(NamedTuple):
 
 
 class Actor:
-    """Attributes:
-    outcomes: success, steps and the first baseline of each episode ended, for the caller to drain.
+    """Plays a task with an agent, with some random actions.
+
+    Attributes:
+        outcomes: success, steps and the first baseline of each episode ended, for the caller to drain.
     """
 
     def __init__(self, task: Task, agent: Agent, config: Config, rng: np.random.Generator) -> None:
@@ -45,7 +46,9 @@ class Actor:
         moments = self.task.observe()
         choice = self._choose(moments)
         explored = self._rng.random(len(self._rows)) < self._random_shares
-        action = np.where(explored, self._rng.integers(self.task.shape.actions, size=len(explored)), choice.action)
+        action = np.where(
+            explored, self._rng.integers(self.task.shape.actions, size=len(explored)), choice.action
+        )
         self._record(Played(*moments, action, choice.policy, choice.value, explored))
 
         # A row that ended at the last step has only shown its final state, and now starts anew.
@@ -63,7 +66,7 @@ class Actor:
     def _record(self, played: Played) -> None:
         if self._episodes is None:
             shape = len(self._rows), self.task.step_limit + 1
-            self._episodes = Played(*(np.zeros((*shape, *part.shape[1:]), part.dtype) for part in played))
+            self._episodes = Played._make(np.zeros((*shape, *part.shape[1:]), part.dtype) for part in played)
         for store, part in zip(self._episodes, played, strict=True):
             store[self._rows, self._length] = part
 
@@ -71,13 +74,14 @@ class Actor:
         """The first `lengths` states of these rows end to end, and for each how many follow it."""
         assert self._episodes is not None
         episode, time = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
-        parts: list[NDArray[Any]] = [part[rows[episode], time] for part in self._episodes]
-        return Played(*parts), lengths[episode] - 1 - time
+        return Played._make(part[rows[episode], time] for part in self._episodes), lengths[episode] - 1 - time
 
     def _finish(self, rows: IntArray) -> list[Steps]:
         assert self._episodes is not None
         config, steps, arrived = self._config, self._length[rows], self._arrived[rows]
-        self.outcomes += zip(arrived.tolist(), steps.tolist(), self._episodes.baseline[rows, 0].tolist(), strict=True)
+        self.outcomes += zip(
+            arrived.tolist(), steps.tolist(), self._episodes.baseline[rows, 0].tolist(), strict=True
+        )
         played, left = self._take(rows, steps + 1)
         finished = [self._with_returns(played, left, arrived.repeat(steps + 1))]
 
@@ -87,12 +91,16 @@ class Actor:
         rows = rows[self._rng.random(len(rows)) < chance]
         if not len(rows):
             return finished
-        lengths, moments = self.task.relabel(rows, [self._episodes.raw[row, : self._length[row] + 1] for row in rows])
+        lengths, moments = self.task.relabel(
+            rows, [self._episodes.raw[row, : self._length[row] + 1] for row in rows]
+        )
         if moments:
             played, left = self._take(rows, lengths)
             choice = self._choose(moments)
             # Under the new goal, an action that the agent would not take is as good as a random one.
-            played = Played(*moments, played.action, choice.policy, choice.value, played.action != choice.action)
+            played = Played(
+                *moments, played.action, choice.policy, choice.value, played.action != choice.action
+            )
             finished.append(self._with_returns(played, left, np.ones(len(left), bool)))
         return finished
 
@@ -100,5 +108,9 @@ class Actor:
         arrived = succeeded & (left == 0)
         baseline, value = played.baseline * ~arrived, played.value * ~arrived
         n, discount = self._config.n_step, self._config.network.discount
-        target = n_step_returns(value, baseline, left, played.explored & self._config.cut_returns, n, discount)
-        return Steps(played.context, baseline, played.raw, played.action, played.policy, target, left, arrived)
+        target = n_step_returns(
+            value, baseline, left, played.explored & self._config.cut_returns, n, discount
+        )
+        return Steps(
+            played.context, baseline, played.raw, played.action, played.policy, target, left, arrived
+        )

@@ -34,7 +34,9 @@ class Learner:
             losses["passability"] = passability_loss(self.model.passability, context, observed, action)
 
         first, final = self._config.learning_rate, self._config.final_learning_rate
-        self._optimiser.param_groups[0]["lr"] = final + (first - final) * (1 + math.cos(math.pi * progress)) / 2
+        self._optimiser.param_groups[0]["lr"] = (
+            final + (first - final) * (1 + math.cos(math.pi * progress)) / 2
+        )
         self._optimiser.zero_grad()
         torch.autograd.backward(list(losses.values()))
         torch.nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT, foreach=True)

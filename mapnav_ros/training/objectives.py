@@ -24,9 +24,11 @@ class Losses(NamedTuple):
 
 
 class Objective(Protocol):
-    """Attributes:
-    window: steps in each sample from the replay.
-    contexts: the rows of a window whose context it needs.
+    """A loss on windows from the replay.
+
+    Attributes:
+        window: steps in each.
+        contexts: the rows of a window whose context it needs.
     """
 
     window: int

@@ -55,7 +55,9 @@ class Replay:
 
     def add(self, steps: Steps) -> None:
         if self._steps is None:
-            self._steps = Steps(*(np.zeros((self.capacity, *part.shape[1:]), part.dtype) for part in steps))
+            self._steps = Steps._make(
+                np.zeros((self.capacity, *part.shape[1:]), part.dtype) for part in steps
+            )
         count = min(len(steps.left), self.capacity)
         rows = (self._written + np.arange(count)) % self.capacity
         for store, part in zip(self._steps, steps, strict=True):
@@ -77,7 +79,7 @@ class Replay:
         steps = self._steps
         assert steps is not None
         rows = (first[:, None] + np.minimum(np.arange(length + 1), steps.left[first, None])) % self.capacity
-        return Steps(steps.context[rows[:, contexts]], *(part.take(rows, 0) for part in steps[1:]))
+        return Steps._make([steps.context[rows[:, contexts]], *(part.take(rows, 0) for part in steps[1:])])
 
     def prioritise(self, rows: IntArray, errors: FloatArray) -> None:
         if self._exponent:

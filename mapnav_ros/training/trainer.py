@@ -27,8 +27,10 @@ Metrics = dict[str, float]
 
 
 class Trainer:
-    """Attributes:
-    steps: environment steps so far.
+    """A run from nothing, or from a checkpoint to fine-tune.
+
+    Attributes:
+        steps: environment steps so far.
     """
 
     def __init__(self, config: Config, seed: int, threads: int = 1) -> None:

@@ -7,3 +7,4 @@ random_actions: 0.1
 search: {q_weight: 6, prior_weight: 0.8}
 deployed_search: {simulations: 100, q_weight: 10, prior_weight: 0.8, temperature: 0.25}
 learning_rate: 0.003
+priority: 0.4
