@@ -13,8 +13,7 @@ from mapnav_ros.core.geometry import STOP, Pose, Twist, wrap_angle
 from mapnav_ros.maps.grid import UNKNOWN, Grid
 from mapnav_ros.maps.maze import parse_maze
 from mapnav_ros.maps.maze_map import MazeMap, load_maze_map
-from mapnav_ros.navigation.pilot import HolonomicObservation
-from mapnav_ros.navigation.types import Goal, Status
+from mapnav_ros.navigation.types import Goal, Observation, Status
 from mapnav_ros.navigation.walker_navigator import WalkerNavigator, load_walker_planner
 from mapnav_ros.sim.floor import SimSettings
 from mapnav_ros.sim.maze_backend import EmbeddedMazes
@@ -46,7 +45,7 @@ def steps(navigator, sim, goal):
     """Each decision, before the simulator follows it."""
     navigator.set_goal(goal)
     while True:
-        decision = navigator.step(HolonomicObservation(0.0, sim.pose, sim.twist, sideways=sim.sideways))
+        decision = navigator.step(Observation(0.0, sim.pose, sim.twist, sideways=sim.sideways))
         yield decision
         if decision.done:
             return

@@ -1,26 +1,11 @@
 """What the planner node needs of a navigator, whatever its body."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 from mapnav_ros.bodies.robot import Robot
 from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.maps.grid import Grid
 from mapnav_ros.navigation.types import Decision, Goal, Observation
-
-
-@dataclass(frozen=True)
-class HolonomicObservation(Observation):
-    """`sideways` is the speed to the left, in m/s."""
-
-    sideways: float = 0.0
-
-
-@dataclass(frozen=True)
-class HolonomicDecision(Decision):
-    """`sideways` is the commanded speed to the left, in m/s."""
-
-    sideways: float = 0.0
 
 
 class Pilot(Protocol):
@@ -43,7 +28,7 @@ class Pilot(Protocol):
 
     def cancel(self) -> None: ...
 
-    def step(self, observation: HolonomicObservation) -> Decision: ...
+    def step(self, observation: Observation) -> Decision: ...
 
     def path(self) -> FloatArray: ...
 

@@ -31,12 +31,17 @@ class Goal:
 
 @dataclass(frozen=True)
 class Observation:
-    """The robot's state at `stamp` seconds, and its scan if a new one has come."""
+    """The robot's state at `stamp` seconds, and its scan if a new one has come.
+
+    Attributes:
+        sideways: m/s to the left, for a body that can strafe.
+    """
 
     stamp: float
     pose: Pose
     twist: Twist
     scan: Scan | None = None
+    sideways: float = 0.0
 
 
 class Status(Enum):
@@ -58,6 +63,7 @@ class Decision:
         time_remaining: s, estimated.
         fallback: pure pursuit stood in for the learned planner.
         shielded: the shield changed the command.
+        sideways: the commanded m/s to the left, for a body that can strafe.
     """
 
     status: Status
@@ -67,6 +73,7 @@ class Decision:
     time_remaining: float = 0.0
     fallback: bool = False
     shielded: bool = False
+    sideways: float = 0.0
 
     @property
     def done(self) -> bool:

@@ -16,8 +16,7 @@ from mapnav_ros.maps.grid import Grid
 from mapnav_ros.maps.maze import parse_maze
 from mapnav_ros.maps.maze_map import MazeMap
 from mapnav_ros.navigation.checks import check_goal, check_observation, check_on_map, check_start
-from mapnav_ros.navigation.pilot import HolonomicDecision, HolonomicObservation
-from mapnav_ros.navigation.types import PLANNERS, Goal, Status
+from mapnav_ros.navigation.types import PLANNERS, Decision, Goal, Observation, Status
 from mapnav_ros.navigation.walker_trip import WalkerTrip
 
 WALKER_PLANNERS = tuple(name for name in PLANNERS if name != "pursuit")
@@ -66,11 +65,11 @@ class WalkerNavigator:
     def cancel(self) -> None:
         self._trip = None
 
-    def step(self, observation: HolonomicObservation) -> HolonomicDecision:
+    def step(self, observation: Observation) -> Decision:
         try:
             decision = self._decide(observation)
         except NavigationError as error:
-            decision = HolonomicDecision(Status.FAILED, error=error)
+            decision = Decision(Status.FAILED, error=error)
         if decision.done:
             self.cancel()
         return decision
@@ -88,14 +87,14 @@ class WalkerNavigator:
         understudy = WalkerNavigator(corridor.grid, self._agent)
         understudy.set_goal(Goal(2.8, 1.5))
         for column in (1, 2):
-            understudy.step(HolonomicObservation(0.0, corridor.centre((1, column)), STOP))
+            understudy.step(Observation(0.0, corridor.centre((1, column)), STOP))
 
-    def _decide(self, observation: HolonomicObservation) -> HolonomicDecision:
+    def _decide(self, observation: Observation) -> Decision:
         check_observation(observation)
         if not math.isfinite(observation.sideways):
             raise NavigationError(ErrorCode.INVALID_REQUEST, "the walker's sideways speed is not finite")
         if self._trip is None:
-            return HolonomicDecision(Status.IDLE)
+            return Decision(Status.IDLE)
         if self._trip.pose is None:
             check_start(observation.pose, self.grid, self.robot)
         else:

@@ -15,8 +15,7 @@ from mapnav_ros.core.errors import ErrorCode, NavigationError
 from mapnav_ros.core.geometry import Pose
 from mapnav_ros.maps.maze import UNREACHABLE, Cell
 from mapnav_ros.maps.maze_map import MazeMap
-from mapnav_ros.navigation.pilot import HolonomicDecision, HolonomicObservation
-from mapnav_ros.navigation.types import Goal, Point, Status
+from mapnav_ros.navigation.types import Decision, Goal, Observation, Point, Status
 from mapnav_ros.navigation.walker_arrival import WalkerArrival
 
 _STUCK_AFTER_STEPS = 100
@@ -52,7 +51,7 @@ class WalkerTrip:
         self._fewest_moves, self._waited = math.inf, 0
         self._arriving = self._told_to_stop = False
 
-    def step(self, observation: HolonomicObservation) -> HolonomicDecision:
+    def step(self, observation: Observation) -> Decision:
         """One agent step. Raises NavigationError to give up."""
         pose = observation.pose
         cell = self._map.cell_at(pose.x, pose.y)
@@ -71,7 +70,7 @@ class WalkerTrip:
         state = state_of(self._map.grid.to_grid_frame(pose), observation.twist, observation.sideways)
         # Only a stop that has been sent and seen proves that no earlier action is still to come.
         if self._told_to_stop and self._arriving and self._arrival.complete(state):
-            return HolonomicDecision(Status.REACHED)
+            return Decision(Status.REACHED)
         self._watch_progress(moves)
 
         if self._arriving:
@@ -82,7 +81,7 @@ class WalkerTrip:
         self._told_to_stop = action == walker.NO_ACTION
         command, sideways = command_of(action)
         remaining = math.dist(*islice(self._way(pose), 2)) + max(moves - 1, 0)
-        return HolonomicDecision(
+        return Decision(
             Status.ARRIVING if self._arriving else Status.DRIVING,
             command,
             sideways=sideways,

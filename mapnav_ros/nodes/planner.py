@@ -16,7 +16,6 @@ from mapnav_ros.action import NavigateToGoal
 from mapnav_ros.core.errors import ErrorCode, InputError, NavigationError
 from mapnav_ros.core.geometry import STOP
 from mapnav_ros.navigation.checks import check_start
-from mapnav_ros.navigation.pilot import HolonomicDecision, HolonomicObservation
 from mapnav_ros.navigation.types import Decision, Goal, Observation
 from mapnav_ros.nodes.base import Base
 from mapnav_ros.nodes.displays import Displays
@@ -156,7 +155,7 @@ class Planner(ProcessNode):
         if observation:
             self._navigator.step(observation)  # the belief follows the lidar even at rest
 
-    def _drive(self, trip: _Trip, observation: HolonomicObservation) -> None:
+    def _drive(self, trip: _Trip, observation: Observation) -> None:
         if not trip.underway:
             assert trip.goal is not None
             self._navigator.set_goal(trip.goal)
@@ -168,8 +167,7 @@ class Planner(ProcessNode):
         if decision.done:
             self._finish(ErrorCode.NONE, "")
         else:
-            sideways = decision.sideways if isinstance(decision, HolonomicDecision) else 0.0
-            self._base.command(decision.command, sideways)
+            self._base.command(decision.command, decision.sideways)
             self._server.send_feedback(self._feedback(trip, observation, decision))
 
     def _hold(self, trip: _Trip) -> None:

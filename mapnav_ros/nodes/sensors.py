@@ -14,7 +14,7 @@ from mapnav_ros.core.frames import MAP_FRAME, planar
 from mapnav_ros.core.geometry import Pose, Twist
 from mapnav_ros.core.messages import read_pose, read_scan, read_seconds
 from mapnav_ros.core.scan import Scan
-from mapnav_ros.navigation.pilot import HolonomicObservation
+from mapnav_ros.navigation.types import Observation
 from mapnav_ros.nodes import tf
 from mapnav_ros.nodes.messages import NEWEST, read_velocity
 from mapnav_ros.nodes.settings import CONTROL_PERIOD, PlannerSettings
@@ -54,7 +54,7 @@ class Sensors:
         """Use no reading up to `stamp`, when the robot or its world was changed."""
         self._valid_after = stamp
 
-    def observe(self) -> HolonomicObservation | None:
+    def observe(self) -> Observation | None:
         """The present state, with the newest scan that was not handed out yet. None without a pose."""
         self._tf.catch_up()
         odometry = self.odometry
@@ -68,7 +68,7 @@ class Sensors:
         except NavigationError:
             return None
         scan = self._take_scan(odometry.frame)
-        return HolonomicObservation(odometry.stamp, pose, odometry.twist, scan, odometry.sideways)
+        return Observation(odometry.stamp, pose, odometry.twist, scan, odometry.sideways)
 
     def missing(self, now: float, settings: PlannerSettings) -> str | None:
         """What is too old to drive on, if anything. The limits stretch with the simulator's step."""
