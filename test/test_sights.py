@@ -57,7 +57,7 @@ def test_the_papers_context_does_not_follow_the_walker():
     here, there = (sight.observe(readings, walker_at(x, 350, 0)) for x in (150, 330))
     assert (here.context == there.context).all()
     assert not there.baseline.any()
-    assert relative_states(there.raw[:, None])[0, 0, :2] == pytest.approx([1.8, 0])
+    assert relative_states(there.raw[:, None])[0, 0, :2] == pytest.approx([2, -1.8])
 
 
 def test_sah_is_shown_nothing_of_the_task():

@@ -147,10 +147,16 @@ def _cell_hit(
     """The flat cell that a return came from, or -1 if that is off the grid.
 
     A return within its error of something solid is put down to that, so noise does not thicken walls.
+    A drawn wall comes before a seen obstacle, or one stray mark would keep itself alive on its returns.
     """
     (x, y), cos, sin = origin, math.cos(angle), math.sin(angle)
     near, deep = distance - error, distance + error / 2
     count, edge = traverse(cells, x + near * cos, y + near * sin, cos, sin, 2 * error, found)
+    for cell in found[:count]:
+        if cells.flat[cell] == WALL:
+            return int(cell)
+        if cells.flat[cell] == UNKNOWN:
+            break
     row, column = math.floor(y + deep * sin), math.floor(x + deep * cos)
     on_grid = edge == np.inf and 0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]
     if on_grid and (not count or cells[row, column] != FREE):
@@ -167,11 +173,14 @@ def _integrate(
     flat = cells.ravel()
     found = np.empty(int(2 * reach) + 4, np.int64)
     touched, changed = [], []
+    clear_for = ranges - errors
     for beam in range(len(ranges)):
         if not ranges[beam] < reach:
             continue
         cell = _cell_hit(cells, origin, angles[beam], ranges[beam], errors[beam], found)
-        if cell >= 0 and flat[cell] != WALL and flat[cell] < _TOUCHED:
+        if cell >= 0 and flat[cell] == WALL:
+            clear_for[beam] = ranges[beam] + errors[beam]
+        elif cell >= 0 and flat[cell] < _TOUCHED:
             if flat[cell] < SEEN:
                 changed.append(cell)
             flat[cell] = _FRESH + _TOUCHED
@@ -179,8 +188,8 @@ def _integrate(
     for beam in range(len(ranges)):
         if math.isnan(ranges[beam]):
             continue
-        cos, sin, length = math.cos(angles[beam]), math.sin(angles[beam]), ranges[beam] - errors[beam]
-        count, _ = traverse(cells, origin[0], origin[1], cos, sin, min(length, reach), found)
+        cos, sin = math.cos(angles[beam]), math.sin(angles[beam])
+        count, _ = traverse(cells, origin[0], origin[1], cos, sin, min(clear_for[beam], reach), found)
         for cell in found[:count]:
             if flat[cell] == WALL:
                 # A beam that crosses a drawn wall is misplaced, or has gone through glass.
