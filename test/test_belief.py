@@ -116,3 +116,12 @@ def test_denoising_bounds_its_error_and_keeps_a_thin_leg():
     assert ranges[179:181] == pytest.approx(true[179:181], abs=0.06)
     assert errors.max() < 0.12
     assert denoise(scan_of(world))[1].max() < 0.01
+
+
+def test_noise_does_not_keep_a_stray_mark_beside_a_wall_alive():
+    belief, pose = Belief(room(), CAP), Pose(3.02, 3.5, 0.0)
+    belief.update(scan_of(room((100, np.s_[2, 60])), pose))
+    assert belief.has_obstacles
+    for seed in range(20):
+        belief.update(scan_of(room(), pose, 0.02, seed))
+    assert belief.cells[2, 60] == FREE

@@ -68,7 +68,7 @@ def test_map_convert_leaves_an_input_of_the_same_name_alone(mapnav, tmp_path):
         ("run --map demo.yaml --tasks gone.csv", "gone.csv: No such file"),
         ("run --map demo.yaml --start 0 nan 0 --goal 1 1", "--start"),
         (RUN + " --tasks a.csv", "either"),
-        (RUN + " --planner astar", "mmn, policy, pursuit"),
+        (RUN + " --planner astar", "mmn, mah, policy, pursuit"),
         (RUN + " --pose gps", "--pose"),
         (RUN + " --delay -1", "--delay"),
         (RUN + " --lidar-noise nan", "--lidar-noise"),

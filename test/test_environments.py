@@ -23,7 +23,7 @@ def name(request):
 
 
 def test_gymnasiums_checker_finds_nothing(name):
-    check_env(gymnasium.make(name).unwrapped)
+    check_env(gymnasium.make(name, render_mode=None).unwrapped)
 
 
 def test_an_unknown_action_is_refused(name):

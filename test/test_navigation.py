@@ -35,6 +35,14 @@ def floor(walls=(), unknown=(), size=(8, 6), resolution=0.05, corner=(0.0, 0.0))
     return Grid(cells, resolution, Pose(*corner))
 
 
+def tight_doorway(door):
+    centres = np.stack(np.meshgrid(*[(np.arange(120) + 0.5) * 0.05] * 2), axis=-1)
+    through, along = np.moveaxis(door.inverse().transform(centres), -1, 0)
+    # No part of a solid cell is within 0.3 m of the door's middle line.
+    half_cell = 0.025 * (math.cos(door.yaw) + math.sin(door.yaw))
+    return Grid(((abs(through) < 0.1) & (abs(along) >= 0.3 + half_cell - 1e-9)) * np.int8(100), 0.05)
+
+
 def drive(planner, grid, goal, start=START, *, world=None, robot=None, settings=None, seed=0):
     episode = run_episode(
         Navigator(grid, robot, planner), world or grid, start, goal, settings=settings, seed=seed
@@ -238,11 +246,7 @@ def test_a_goal_behind_the_robot_in_a_narrow_corridor_is_reached(planner):
 @pytest.mark.parametrize("degrees", [0, 7, 22, 33, 45, 61, 80])
 def test_a_doorway_a_little_wider_than_the_robot_is_passed_at_any_angle(planner, degrees):
     door = Pose(3.0, 3.0, math.radians(degrees))
-    centres = np.stack(np.meshgrid(*[(np.arange(120) + 0.5) * 0.05] * 2), axis=-1)
-    through, along = np.moveaxis(door.inverse().transform(centres), -1, 0)
-    # No part of a solid cell is within 0.3 m of the door's middle line.
-    half_cell = 0.025 * (math.cos(door.yaw) + math.sin(door.yaw))
-    grid = Grid(((abs(through) < 0.1) & (abs(along) >= 0.3 + half_cell - 1e-9)) * np.int8(100), 0.05)
+    grid = tight_doorway(door)
     start, goal = door.compose(Pose(-1.5, 1, 0)), door.compose(Pose(1.5, 0.8, 0))
     assert reach(planner, grid, Goal(goal.x, goal.y), start, settings=ROUGH).time_s < 15
 

@@ -1,10 +1,12 @@
 """The size and limits of a differential-drive robot, and the robot file."""
 
 import math
+import os
 from pathlib import Path
 
 from pydantic import Field, model_validator
 
+from mapnav_ros.core.errors import InputError
 from mapnav_ros.core.settings import Settings, read_yaml, validate
 
 _LARGEST_RADIUS = 2.0
@@ -58,4 +60,8 @@ PRESETS = {
 
 def load_robot(name: str | Path) -> Robot:
     """A preset, or a robot file."""
-    return PRESETS.get(str(name)) or validate(Robot, read_yaml(Path(name)), name)
+    if str(name) in PRESETS:
+        return PRESETS[str(name)]
+    if not os.path.exists(name):
+        raise InputError(f"robot {name}: neither a file nor a preset ({', '.join(PRESETS)})")
+    return validate(Robot, read_yaml(Path(name)), name)

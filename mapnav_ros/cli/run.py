@@ -2,7 +2,6 @@
 
 import json
 import sys
-from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,8 +15,10 @@ if TYPE_CHECKING:
     from mapnav_ros.evaluation.tasks import Task
 
 
-class PoseSource(str, Enum):
-    TRUTH = "truth"
+def _known_pose(name: str) -> str:
+    if name != "truth":
+        raise typer.BadParameter(f"{name!r} is not available; the only source is truth")
+    return name
 
 
 def run(
@@ -40,7 +41,9 @@ def run(
     robot_name: options.RobotName = "default",
     planner: options.Planner = "mmn",
     checkpoint: options.Checkpoint = None,
-    pose: Annotated[PoseSource, typer.Option(help="Where the robot's pose comes from.")] = PoseSource.TRUTH,
+    pose: Annotated[
+        str, typer.Option(metavar="truth", callback=_known_pose, help="Where the robot's pose comes from.")
+    ] = "truth",
     tolerance: Annotated[
         float, typer.Option(metavar="M", min=0.01, callback=options.finite, help="How near to stop.")
     ] = 0.25,

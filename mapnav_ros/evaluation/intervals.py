@@ -26,7 +26,7 @@ def mean(samples: Sequence[float]) -> Estimate:
 
 
 def ratio(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
-    """The ratio of two sums of paired samples, with Student's interval by the delta method."""
+    """The ratio of two sums of paired counts, with Student's interval by the delta method."""
     if not len(numerators):
         return Estimate(None, None)
     above, below = np.asarray(numerators, float), np.asarray(denominators, float)
@@ -35,4 +35,4 @@ def ratio(numerators: Sequence[float], denominators: Sequence[float]) -> Estimat
         return Estimate(value, None)
     error = (above - value * below).std(ddof=1) / np.sqrt(len(above)) / below.mean()
     half = float(stats.t.ppf(0.975, len(above) - 1) * error)
-    return Estimate(value, (value - half, value + half))
+    return Estimate(value, (max(value - half, 0.0), value + half))

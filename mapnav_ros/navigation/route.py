@@ -172,9 +172,8 @@ class Route:
             self._begin(_Attempt.HOPEFUL)
         else:
             self._busy, self._published_level = False, self._march.level
-            no_way = NavigationError(
-                ErrorCode.NO_VALID_PATH, "no way to the goal is wide enough for the robot"
-            )
+            cause = "every way to the goal is closed, or too narrow for the robot"
+            no_way = NavigationError(ErrorCode.NO_VALID_PATH, cause)
             self.error = no_way if self.goal_is_open else self.goal_occupied()
 
     def _may_hope(self) -> bool:

@@ -82,7 +82,7 @@ class Planner(ProcessNode):
         self._server = GoalServer(self, self._begin, self._finish)
         # A click in rviz goes through the action, so that it can be watched and canceled like any goal.
         self._own_client = ActionClient(self, NavigateToGoal, ACTION_NAME)
-        file = settings.map or settings.world or "the demo map"
+        file = settings.map or settings.world or "the built-in map"
         self.get_logger().info(f"Ready: {settings.planner}, {settings.mode}, on {file}")
 
     def close(self) -> None:

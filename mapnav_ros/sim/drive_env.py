@@ -58,10 +58,10 @@ class DriveEnv(SingleEnv):
         settings: fields of DriveSettings.
     """
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(_Episodes(1, settings))
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        super().__init__(_Episodes(1, settings), render_mode)
 
 
 class DriveVectorEnv(BatchEnv):
-    def __init__(self, num_envs: int = 1, **settings: Any) -> None:
-        super().__init__(_Episodes(num_envs, settings), num_envs)
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> None:
+        super().__init__(_Episodes(num_envs, settings), num_envs, render_mode)

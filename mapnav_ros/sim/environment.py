@@ -40,7 +40,8 @@ class Episodes(Protocol):
 class SingleEnv(gymnasium.Env[Arrays, Any]):
     """A batch of one."""
 
-    def __init__(self, episodes: Episodes) -> None:
+    def __init__(self, episodes: Episodes, render_mode: str | None) -> None:
+        _refuse_rendering(render_mode)
         self._episodes, self._active = episodes, np.ones(1, dtype=bool)
         self.action_space = spaces.Discrete(episodes.action_count)
         self.observation_space = episodes.space
@@ -69,7 +70,8 @@ class SingleEnv(gymnasium.Env[Arrays, Any]):
 class BatchEnv(VectorEnv[Arrays, Any, NDArray[Any]]):
     """`num_envs` episodes in one compiled call. An episode restarts on the step after it ends."""
 
-    def __init__(self, episodes: Episodes, num_envs: int) -> None:
+    def __init__(self, episodes: Episodes, num_envs: int, render_mode: str | None) -> None:
+        _refuse_rendering(render_mode)
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs, self._episodes = num_envs, episodes
         self._ended = np.zeros(num_envs, dtype=bool)
@@ -109,3 +111,8 @@ def _checked(actions: Any, space: spaces.Space[Any]) -> IntArray:
     if array.dtype.kind not in "iu" or array.astype(np.int64) not in space:
         raise InputError(" ".join(f"{array} is not an action of {space}".split()))
     return array.astype(np.int64)
+
+
+def _refuse_rendering(render_mode: str | None) -> None:
+    if render_mode is not None:
+        raise TypeError(f"render_mode {render_mode!r}: these environments do not render")

@@ -67,7 +67,9 @@ def run_episode(
     try:
         navigator.set_goal(goal)
         if sim.overlaps and navigator.grid.contains(start.x, start.y):
-            raise NavigationError(ErrorCode.START_OCCUPIED, "the robot's body does not fit at the start")
+            raise NavigationError(
+                ErrorCode.START_OCCUPIED, "the robot starts inside something of the simulated world"
+            )
         while True:
             pose = world_in_map.compose(sim.pose)
             observation = Observation(sim.time, pose, sim.twist, replace(sim.scan(), pose=pose))

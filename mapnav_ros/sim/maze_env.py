@@ -99,15 +99,26 @@ class MazeEnv(SingleEnv):
         distances: the least and most cells between a drawn start and goal.
     """
 
-    def __init__(self, mazes: Mazes = None, size: int = 13, distances: tuple[int, int] = (1, 5)) -> None:
-        super().__init__(_Episodes(1, mazes, size, distances))
+    def __init__(
+        self,
+        mazes: Mazes = None,
+        size: int = 13,
+        distances: tuple[int, int] = (1, 5),
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__(_Episodes(1, mazes, size, distances), render_mode)
 
 
 class MazeVectorEnv(BatchEnv):
     def __init__(
-        self, num_envs: int = 1, mazes: Mazes = None, size: int = 13, distances: tuple[int, int] = (1, 5)
+        self,
+        num_envs: int = 1,
+        mazes: Mazes = None,
+        size: int = 13,
+        distances: tuple[int, int] = (1, 5),
+        render_mode: str | None = None,
     ) -> None:
-        super().__init__(_Episodes(num_envs, mazes, size, distances), num_envs)
+        super().__init__(_Episodes(num_envs, mazes, size, distances), num_envs, render_mode)
 
 
 def _observation_space(rows: int, cols: int) -> spaces.Dict:

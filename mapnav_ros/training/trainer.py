@@ -114,7 +114,7 @@ def train(
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"{out}: {error.strerror}") from None
+        raise InputError(f"{out}: cannot make a folder there: {error.strerror}") from None
     if (out / MODEL_FILE).exists():
         raise InputError(f"{out}: already holds a model; choose another folder")
     torch.set_num_threads(threads)
