@@ -49,10 +49,9 @@ class Run(NamedTuple):
 RUNS = {
     **{
         f"{config}.seed{seed}": Run(config, seed)
-        for config in ("maze_mmn", "maze_mah", "maze_mmn_guided", "maze_mmn_paper")
+        for config in ("maze_mmn", "maze_mah", "maze_mmn_guided", "maze_mmn_paper", "maze_mah_paper")
         for seed in SEEDS
     },
-    "maze_mah_paper.seed0": Run("maze_mah_paper"),
     "maze_sah.seed0": Run("maze_sah"),
     **{f"maze_mmn.size{size}": Run("maze_mmn", changes={"walker.size": size}) for size in SIZES[1:]},
     "maze_mmn.control": Run("maze_mmn", shortened=3),
