@@ -91,7 +91,8 @@ def play_truly(player, tasks):
 
 def test_intervals_match_worked_examples():
     assert intervals.share(16, 20).interval == pytest.approx((0.5840, 0.9193), abs=1e-4)
-    assert intervals.mean([1, 2, 3]).interval == pytest.approx((2 - 2.4841, 2 + 2.4841), abs=1e-4)
+    assert intervals.mean([11, 12, 13]).interval == pytest.approx((12 - 2.4841, 12 + 2.4841), abs=1e-4)
+    assert intervals.mean([1, 2, 3]).interval == pytest.approx((0, 2 + 2.4841), abs=1e-4)
     assert intervals.ratio([2, 20, 6], [1, 10, 3]) == (2, (2, 2))
     assert (intervals.mean([]), intervals.mean([4])) == ((None, None), (4, None))
 
