@@ -32,7 +32,8 @@ from mapnav_ros.nodes.tf import Broadcaster
 from mapnav_ros.srv import SetScene
 
 ODOM_FRAME, BASE_FRAME, LIDAR_FRAME = "odom", "base_link", "laser"
-_DISCOVERY_S = 2.0
+# Fast DDS announces a participant every 3 s, and the first announcements can be missed.
+_DISCOVERY_S = 3.5
 # Wall time for which the clock waits for the planner's command.
 _PATIENCE_S = 2.0
 
