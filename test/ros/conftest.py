@@ -48,10 +48,15 @@ class Probe:
         self.executor = SingleThreadedExecutor(context=context)
         self.executor.add_node(self.node)
         self.client = ActionClient(self.node, NavigateToGoal, "navigate_to_goal")
-        self.commands = self.record(Twist, cmd_vel)
+        self.commands, self.last_command_sent_ns = [], 0
+        self.node.create_subscription(Twist, cmd_vel, self._on_command, 10_000)
         self.truth = self.record(Odometry, "ground_truth")
         self.feedback = []
         self.launch = self.log_file = None
+
+    def _on_command(self, message, info):
+        self.commands.append(message)
+        self.last_command_sent_ns = info["source_timestamp"]
 
     def record(self, kind, topic, qos=10_000):
         messages = []
@@ -106,10 +111,11 @@ class Probe:
     def assert_left_at_rest(self):
         """The last command was a stop, and no other follows."""
         self.let_pass(2.0)
-        count = len(self.commands)
+        # A busy machine can deliver a command late, so what counts is when it was sent.
+        quiet_from_ns = time.time_ns()
         self.let_pass(1.0)
-        assert self.commands[-1] == Twist()
-        assert len(self.commands) == count
+        self.wait(lambda: self.commands[-1] == Twist())
+        assert 0 < self.last_command_sent_ns < quiet_from_ns
         assert self.speed == 0
 
     @property
