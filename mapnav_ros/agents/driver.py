@@ -1,16 +1,14 @@
 """A trained agent at the wheel of a differential drive."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 
 from mapnav_ros.agents import drive_context
 from mapnav_ros.agents.checkpoint import load_agent
 from mapnav_ros.agents.drive_context import SHAPE
 from mapnav_ros.agents.interface import Agent, View
-from mapnav_ros.agents.kinds import Kind
+from mapnav_ros.agents.kinds import planner_kind
 from mapnav_ros.agents.mmn_agent import MMNAgent
 from mapnav_ros.bodies.drive import State, limits_of
 from mapnav_ros.bodies.robot import Robot
@@ -36,18 +34,13 @@ class Driver:
         choice = self.agent.choose(View(context, root))
         return drive_context.command_of(int(choice.action[0]), self._limits)
 
-    @torch.inference_mode()
     def rollouts(self) -> list[FloatArray]:
         """[K, 2] each, in the robot's frame: the last search's best lines, decoded from their latents."""
         if not isinstance(self.agent, MMNAgent):
             return []
-        search = self.agent.search
-        states = self.agent.model.decoder(torch.from_numpy(search.trees[0].latent)).numpy()
-        points = (states[:, :2] - states[0, :2]) * self._robot.max_speed
-        return [points[line] for line in search.best_lines(_ROLLOUTS)]
+        return [line * self._robot.max_speed for line in self.agent.imagined_paths(_ROLLOUTS)]
 
 
 def load_driver(planner: str, checkpoint: Path | None, robot: Robot) -> Driver:
-    kind = Kind(agent="mah" if planner == "mah" else "mmn")
-    search: dict[str, Any] = {"simulations": 0} if planner == "policy" else {}
+    kind, search = planner_kind(planner)
     return Driver(load_agent(kind, SHAPE, checkpoint, **search)[0], robot)

@@ -1,6 +1,6 @@
 """The kinds of agent, and the model and the way of acting that each has."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from mapnav_ros.agents.interface import Agent, Shape
 from mapnav_ros.agents.mah import MAHAgent, QNetwork
@@ -30,6 +30,12 @@ class Kind(Settings):
     def new_model(self, shape: Shape, settings: NetworkSettings) -> Network:
         learns_costs = self.mode == "direct" and self.variant == "ours" and self.agent != "sah"
         return (MMN if self.agent == "mmn" else QNetwork)(shape, settings, learns_costs)
+
+
+def planner_kind(planner: str, **rest: Any) -> tuple[Kind, dict[str, Any]]:
+    """A learned planner's kind, with `rest` of its fields, and the SearchSettings that it changes."""
+    kind = Kind(agent="mah" if planner == "mah" else "mmn", **rest)
+    return kind, {"simulations": 0} if planner == "policy" else {}
 
 
 def new_agent(model: Network, search: SearchSettings, threads: int = 1, seed: int = 0) -> Agent:

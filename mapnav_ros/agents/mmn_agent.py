@@ -9,6 +9,7 @@ from pydantic import Field
 from mapnav_ros.agents.interface import Choice, View
 from mapnav_ros.agents.mmn import MMN
 from mapnav_ros.agents.search import Roots, TreeSearch
+from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.core.settings import Settings
 
 _DIRICHLET_ALPHA = 0.5
@@ -64,6 +65,13 @@ class MMNAgent:
         if settings.temperature:
             scores = scores + settings.temperature * self._rng.gumbel(size=scores.shape)
         return Choice(scores.argmax(1), policy, (policy * q).sum(1))
+
+    @torch.inference_mode()
+    def imagined_paths(self, count: int) -> list[FloatArray]:
+        """[K, 2] each: the last search's best lines, as decoded positions less the root's."""
+        states = self.model.decoder(torch.from_numpy(self.search.trees[0].latent)).numpy()
+        points = states[:, :2] - states[0, :2]
+        return [points[line] for line in self.search.best_lines(count)]
 
     def refresh(self) -> None:
         self.search.load_weights()

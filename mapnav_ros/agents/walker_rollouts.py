@@ -2,8 +2,6 @@
 
 import math
 
-import torch
-
 from mapnav_ros.agents import walker_frames
 from mapnav_ros.agents.mmn_agent import MMNAgent
 from mapnav_ros.agents.walker_agent import WalkerAgent
@@ -12,7 +10,6 @@ from mapnav_ros.core.arrays import FloatArray
 from mapnav_ros.core.geometry import Pose
 
 
-@torch.inference_mode()
 def walker_rollouts(walker: WalkerAgent, readings: FloatArray, observations: FloatArray) -> list[FloatArray]:
     """[K, 2] each, in cells from the maze's bottom left: the last search's lines, best first.
 
@@ -24,7 +21,5 @@ def walker_rollouts(walker: WalkerAgent, readings: FloatArray, observations: Flo
         return []
     raw = walker.sight.observe(readings, observations).raw[0]
     x, y, quarters = raw[[walker_frames.X, walker_frames.Y, walker_frames.QUARTERS]].tolist()
-    states = agent.model.decoder(torch.from_numpy(agent.search.trees[0].latent)).numpy()
     frame = Pose(x / CELL_SIZE, y / CELL_SIZE, quarters * math.pi / 2)
-    points = frame.transform(states[:, :2] - states[0, :2])
-    return [points[line] for line in agent.search.best_lines(ACTION_COUNT)]
+    return [frame.transform(path) for path in agent.imagined_paths(ACTION_COUNT)]

@@ -2,11 +2,11 @@
 
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from mapnav_ros.agents.kinds import Kind
+from mapnav_ros.agents.kinds import planner_kind
 from mapnav_ros.agents.walker_agent import WalkerAgent, load_walker
 from mapnav_ros.bodies.walker_metric import BODY
 from mapnav_ros.core.arrays import FloatArray
@@ -27,8 +27,7 @@ def load_walker_planner(
 ) -> WalkerAgent:
     if planner not in WALKER_PLANNERS:
         raise InputError(f"planner '{planner}': in a maze, choose one of {', '.join(WALKER_PLANNERS)}")
-    search: dict[str, Any] = {"simulations": 0} if planner == "policy" else {}
-    kind = Kind(agent="mah" if planner == "mah" else "mmn", body="walker", mode=mode)
+    kind, search = planner_kind(planner, body="walker", mode=mode)
     return load_walker(kind, checkpoint, **search)
 
 
